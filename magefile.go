@@ -35,7 +35,7 @@ func Lint() error {
 }
 
 // Bench measures heavy-lock against flock(1). It needs Linux.
-func Bench() error { return sh.RunVLocked("go", "run", "./internal/bench") }
+func Bench() error { return sh.RunVLocked("go", "run", "./internal/testkit/bench") }
 
 // Dist writes an archive for each platform, and their checksums, to dist/.
 func Dist() error {

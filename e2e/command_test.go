@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/heavylock/heavy-lock/internal/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
 func TestASecondRunSaysWhoItWaitsForAndThenRuns(t *testing.T) {
@@ -55,7 +55,7 @@ func TestWeAndThePeerWaitForEachOtherAndJoin(t *testing.T) {
 
 func TestThePeerSharesNoCodeWithUs(t *testing.T) {
 	s := parallel(t)
-	deps := s.Run("go", "-C", locktest.Root(t), "list", "-deps", "./internal/literalpeer").Stdout.String()
+	deps := s.Run("go", "-C", locktest.Root(t), "list", "-deps", "./internal/testkit/literalpeer").Stdout.String()
 	require.Equal(t, 1, strings.Count(deps, module))
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/heavylock/heavy-lock/internal/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
 // TestScripts runs testdata/script. Beside testscript's own commands there are:

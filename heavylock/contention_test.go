@@ -17,7 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
 // witnessRole is the work under the lock. It keeps a kernel lock of its own,

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
 func withoutFlock(r *run) { r.lock.flock = func(*os.File) error { return syscall.ENOLCK } }

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/heavylock/heavy-lock/internal/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
 func openDescriptors(t *testing.T) int {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
 // The test binary doubles as the other processes.

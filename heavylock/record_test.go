@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/heavylock/heavy-lock/internal/locktest"
 	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
 var referenceHolder = Holder{

@@ -17,14 +17,14 @@ import (
 	"github.com/magefile/mage/mg"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/magehold"
+	"github.com/heavylock/heavy-lock/magehelpers/internal/hold"
 )
 
 // Do runs fn under the lock and returns its error as it is, so that Mage finds
 // the exit code. fn's context carries the hold, for direct calls to heavylock.
 // Cancelling ctx ends this caller's wait, and no other's.
 func Do(ctx context.Context, fn func(context.Context) error) error {
-	return magehold.Do(ctx, true, func(hold *heavylock.Hold) error { return fn(heavylock.NewContext(ctx, hold)) })
+	return hold.Do(ctx, true, func(held *heavylock.Hold) error { return fn(heavylock.NewContext(ctx, held)) })
 }
 
 // Hold takes the lock for the rest of a target:
@@ -34,7 +34,7 @@ func Do(ctx context.Context, fn func(context.Context) error) error {
 // It fails by panicking, as [mg.Deps] does. Mage shows a dependency's panic to
 // its first dependant only, so use [Do] in one that several targets share.
 func Hold() (release func()) {
-	_, leave, err := magehold.Enter(context.Background(), true)
+	_, leave, err := hold.Enter(context.Background(), true)
 	if err != nil {
 		panic(err)
 	}
@@ -72,4 +72,4 @@ func locked(ctx context.Context, deps func(context.Context, ...any), fns []any) 
 
 // Configure sets the options for this package and sh, from the next hold on.
 // By default, waiters see the mage command line.
-func Configure(opts heavylock.Options) { magehold.Configure(opts) }
+func Configure(opts heavylock.Options) { hold.Configure(opts) }

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/magehelpers"
 	"github.com/heavylock/heavy-lock/magehelpers/sh"
 )

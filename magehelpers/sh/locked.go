@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/magehold"
+	"github.com/heavylock/heavy-lock/magehelpers/internal/hold"
 )
 
 // RunLocked is [Run] under the lock.
@@ -62,9 +62,9 @@ func OutCmdLocked(cmd string, args ...string) func(args ...string) (string, erro
 
 // locked calls run under the lock, with env laid over the hold's variables.
 func locked(env map[string]string, run func(env map[string]string) error) error {
-	return magehold.Do(context.Background(), false, func(hold *heavylock.Hold) error {
+	return hold.Do(context.Background(), false, func(held *heavylock.Hold) error {
 		merged := map[string]string{}
-		for _, variable := range hold.Env() {
+		for _, variable := range held.Env() {
 			key, value, _ := strings.Cut(variable, "=")
 			merged[key] = value
 		}

@@ -1,6 +1,6 @@
-// Package magehold keeps the one hold that all of a Mage process shares.
+// Package hold keeps the one hold that all of a Mage process shares.
 // It is counted, and global, because mg.Deps passes no context down.
-package magehold
+package hold
 
 import (
 	"cmp"

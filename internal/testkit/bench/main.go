@@ -51,7 +51,7 @@ func main() {
 }
 
 func measure(dir string, idle time.Duration) (met bool) {
-	build := exec.Command("go", "build", "-o", dir, "./cmd/heavy-lock", "./internal/literalpeer")
+	build := exec.Command("go", "build", "-o", dir, "./cmd/heavy-lock", "./internal/testkit/literalpeer")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(build.Run())
 	flockPath, err := exec.LookPath("flock")

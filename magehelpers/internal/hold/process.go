@@ -1,4 +1,4 @@
-package magehold
+package hold
 
 import (
 	"os"

@@ -48,7 +48,7 @@ func Root(t *testing.T) string {
 
 var programs = map[string]func() error{
 	"heavy-lock":  builder(raceFlag(), "./cmd/heavy-lock"),
-	"literalpeer": builder("./internal/literalpeer"),
+	"literalpeer": builder("./internal/testkit/literalpeer"),
 	"mage":        builder("github.com/magefile/mage"),
 	"task":        sync.OnceValue(linkTask),
 }
