@@ -1,0 +1,39 @@
+// Package filelock takes and queries the kernel's locks on open files. A lock
+// belongs to the open file, so two in one process exclude each other, and it
+// ends when the process does. Nothing here blocks.
+//
+// Each system supplies try, show, unlock and shown.
+package filelock
+
+import (
+	"errors"
+	"os"
+)
+
+// ErrHeld means that another open file has the lock.
+var ErrHeld = errors.New("the file is locked")
+
+// Try locks file, or fails with ErrHeld.
+func Try(file *os.File) error { return try(file) }
+
+// Show lets [Shown] see the lock that the caller has on file.
+func Show(file *os.File) { show(file) }
+
+// Shown reports, without taking it, whether another open file has the lock.
+// False is no proof that it is free.
+func Shown(file *os.File) bool { return shown(file) }
+
+// Close unlocks file and closes it. Closing alone would not do: a child between
+// fork and exec shares the open file.
+func Close(file *os.File) {
+	unlock(file)
+	_ = file.Close()
+}
+
+// InPlace reports whether the path that file was opened by still names it.
+// Whoever locks a file that others may unlink must ask this next.
+func InPlace(file *os.File) bool {
+	locked, lockedErr := file.Stat()
+	named, namedErr := os.Lstat(file.Name())
+	return lockedErr == nil && namedErr == nil && os.SameFile(locked, named)
+}

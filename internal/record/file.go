@@ -1,0 +1,110 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// MaxSize bounds what is read, and so what may be deleted as stale: a larger
+// file is somebody's data.
+const MaxSize = 16 << 20
+
+// mode is set whatever the umask, or one run under sudo would leave a
+// record that the user's own runs cannot judge.
+const mode = 0o644
+
+// Retries bounds each loop that starts over because another process changed a
+// file, so that no state of the folder can make a run spin.
+const Retries = 5
+
+// An InUseError names a file that another run has to itself, normally for a
+// moment. The attempt is worth repeating soon.
+type InUseError struct{ Path string }
+
+func (e *InUseError) Error() string { return "another process is using " + e.Path }
+
+// Open opens a file that may hold a record, and refuses anything else.
+func Open(path string, flag int) (*os.File, error) {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a folder", path)
+	case info.Mode()&fs.ModeSymlink != 0:
+		return nil, fmt.Errorf("%s is a symlink", path)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > MaxSize:
+		return nil, fmt.Errorf("%s is larger than 16 MiB", path)
+	}
+	return os.OpenFile(path, flag|openInPlace, 0)
+}
+
+// ReadAll returns the rest of an open record.
+func ReadAll(file *os.File) ([]byte, error) {
+	var data bytes.Buffer
+	_, err := data.ReadFrom(io.LimitReader(file, MaxSize))
+	return data.Bytes(), err
+}
+
+// Read returns the bytes of a file that may hold a record.
+func Read(path string) ([]byte, error) {
+	file, err := Open(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ReadAll(file)
+}
+
+// ReadHolder returns nil and no error for a file that is not a holder.
+func ReadHolder(path string) (*Holder, error) {
+	data, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data), nil
+}
+
+// Create makes a new file. O_EXCL keeps it from following a symlink.
+func Create(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL|openInPlace, mode)
+	if err == nil {
+		_ = file.Chmod(mode) // some file systems have no modes
+	}
+	return file, err
+}
+
+// Write makes a new file with all of data, or leaves none.
+func Write(path string, data []byte) error {
+	file, err := Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+// Missing reports whether err says that a file does not exist.
+func Missing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// UnlessMissing returns err, or nil if it says that a file does not exist.
+func UnlessMissing(err error) error {
+	if Missing(err) {
+		return nil
+	}
+	return err
+}
+
+// OpenFolder opens a real folder, and no symlink to one.
+func OpenFolder(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|openInPlace|openFolder, 0)
+}

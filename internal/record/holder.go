@@ -1,0 +1,52 @@
+// Package record is rule 2: the bytes of the lock file, and how to read and
+// write such a file without harm to whatever else may be at its path.
+package record
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Holder is the record in the lock file. Its text comes from another process:
+// escape it before it reaches a terminal or a shell.
+type Holder struct {
+	ID               string    // a random UUID, new for each taking of the lock
+	PID              int       // the process that holds the lock
+	ProcessStartedAt string    // that process's start time, as ps prints it
+	Command          string    // what it runs, with arguments joined by spaces
+	Cwd              string    // its working folder
+	StartedAt        time.Time // when it took the lock, to the millisecond
+}
+
+// NewID returns the id for a new hold.
+func NewID() string { return uuid.NewString() }
+
+// SafeInPath reports whether id, from another process, is made like a UUID.
+func SafeInPath(id string) bool { return strings.Trim(id, "0123456789abcdefABCDEF-") == "" }
+
+// Is reports whether there is a holder, and it has that id.
+func (h *Holder) Is(id string) bool { return h != nil && h.ID == id }
+
+// Encode returns the bytes of rule 2.
+func (h *Holder) Encode() []byte {
+	return fmt.Appendf(nil, `{"id":%s,"pid":%d,"processStartedAt":%s,"command":%s,"cwd":%s,"startedAtMs":%d}`,
+		quote(h.ID), h.PID, quote(h.ProcessStartedAt), quote(h.Command), quote(h.Cwd), h.StartedAt.UnixMilli())
+}
+
+// Decode returns nil for what rule 3 says is not a holder.
+func Decode(data []byte) *Holder {
+	var h Holder
+	var pid, ms float64
+	o := parseObject(data)
+	ok := field(o, "id", &h.ID) && field(o, "pid", &pid) && field(o, "processStartedAt", &h.ProcessStartedAt) &&
+		field(o, "command", &h.Command) && field(o, "cwd", &h.Cwd) && field(o, "startedAtMs", &ms)
+	if !ok || pid != math.Trunc(pid) || math.Abs(pid) > math.MaxInt32 {
+		return nil
+	}
+	h.PID, h.StartedAt = int(pid), fromMillis(ms)
+	return &h
+}

@@ -1,0 +1,54 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// quote returns s as JSON.stringify writes it. encoding/json differs on <, >,
+// &, U+2028, U+2029 and invalid UTF-8.
+func quote(s string) []byte {
+	const special, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
+	out := append(make([]byte, 0, len(s)+2), '"')
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		// JavaScript reads a character that is cut short as a single U+FFFD.
+		for r == utf8.RuneError && size < len(s) && !utf8.FullRuneInString(s[:size+1]) {
+			size++
+		}
+		s = s[size:]
+		switch i := strings.IndexRune(special, r); {
+		case i >= 0:
+			out = append(out, '\\', letters[i])
+		case r < ' ':
+			out = fmt.Appendf(out, `\u%04x`, r)
+		default:
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return append(out, '"')
+}
+
+// An object is decoded JSON. A struct will not do: encoding/json would fill it
+// from a key in any letter case, and pass over a null or a missing key.
+type object map[string]json.RawMessage
+
+func parseObject(data []byte) object {
+	var o object
+	if json.Unmarshal(data, &o) != nil {
+		return nil
+	}
+	return o
+}
+
+func field[T string | float64](o object, key string, value *T) bool {
+	return string(o[key]) != "null" && json.Unmarshal(o[key], value) == nil
+}
+
+func fromMillis(ms float64) time.Time {
+	const limit = 1 << 53 // the integers that JSON carries exactly
+	return time.UnixMilli(int64(max(-limit, min(ms, limit))))
+}

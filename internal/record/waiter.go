@@ -1,0 +1,29 @@
+package record
+
+import (
+	"fmt"
+	"time"
+)
+
+// Waiter is what a run in line says of itself.
+type Waiter struct {
+	PID     int
+	Command string
+	Cwd     string
+	Since   time.Time
+}
+
+// Encode returns the note beside a ticket.
+func (w Waiter) Encode() []byte {
+	return fmt.Appendf(nil, `{"pid":%d,"command":%s,"cwd":%s,"waitingSinceMs":%d}`,
+		w.PID, quote(w.Command), quote(w.Cwd), w.Since.UnixMilli())
+}
+
+// DecodeWaiter reads the note beside a ticket.
+func DecodeWaiter(data []byte) (w Waiter, ok bool) {
+	var pid, ms float64
+	o := parseObject(data)
+	ok = field(o, "pid", &pid) && field(o, "command", &w.Command) && field(o, "cwd", &w.Cwd) && field(o, "waitingSinceMs", &ms)
+	w.PID, w.Since = int(pid), fromMillis(ms)
+	return w, ok
+}
