@@ -1,0 +1,54 @@
+package lock
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/heavylock/heavy-lock/internal/gate"
+	"github.com/heavylock/heavy-lock/internal/lockfile"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/step"
+)
+
+// A Claim is the lock, taken.
+type Claim struct {
+	Holder record.Holder
+
+	file lockfile.File
+	data []byte
+	pass *gate.Pass
+}
+
+// Release gives up the lock file and then the gate. Its caller wakes the line.
+func (c *Claim) Release() error {
+	// The race detector cannot see files. This orders what the holder did before
+	// whatever the next holder in this process does.
+	setClaimed(c.Holder.ID, true)
+	defer setClaimed(c.Holder.ID, false)
+	err := errors.Join(c.file.Release(c.Holder.ID, c.data), c.pass.Leave())
+	step.Reach(c.Holder.ID, "left the gate")
+	return err
+}
+
+// claims has the id of every record of this process that may be at a lock
+// path: from before the link until after the unlink.
+var claims = struct {
+	sync.Mutex
+	ids map[string]bool
+}{ids: map[string]bool{}}
+
+func claimed(id string) bool {
+	claims.Lock()
+	defer claims.Unlock()
+	return claims.ids[id]
+}
+
+func setClaimed(id string, is bool) {
+	claims.Lock()
+	defer claims.Unlock()
+	if is {
+		claims.ids[id] = true
+	} else {
+		delete(claims.ids, id)
+	}
+}

@@ -1,0 +1,111 @@
+// Package lock puts the lock file behind its gate. It says who holds the two,
+// and makes one attempt to take them. It never waits.
+package lock
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/gate"
+	"github.com/heavylock/heavy-lock/internal/lockfile"
+	"github.com/heavylock/heavy-lock/internal/record"
+)
+
+// A Lock is a lock file and its gate.
+type Lock struct {
+	file lockfile.File
+	gate gate.Gate
+}
+
+// New returns the lock at an absolute path.
+func New(path string) *Lock {
+	file := lockfile.File{Path: path, Ours: claimed}
+	return &Lock{file: file, gate: gate.Gate{Path: path + ".gate", ClearAfter: file.ClearAfter}}
+}
+
+// Path is the lock file.
+func (l *Lock) Path() string { return l.file.Path }
+
+// A View is the lock as seen from outside the gate.
+type View struct {
+	Holder *record.Holder // live, or nil
+	Gated  bool           // the holder has the gate, and so will wake the line
+	Stale  bool           // there is no holder, but there is a lock file
+}
+
+// Look changes no file and takes no lock.
+func (l *Lock) Look() (View, error) {
+	named, err := record.ReadHolder(l.Path())
+	if record.UnlessMissing(err) != nil {
+		return View{}, err
+	}
+	present := err == nil
+	inGate, err := l.gateHolder()
+	switch {
+	case err != nil:
+		return View{}, err
+	case inGate != nil && named.Is(inGate.ID):
+		return View{Holder: named, Gated: true}, nil
+	case l.file.Live(named):
+		return View{Holder: named}, nil
+	case inGate != nil: // its lock file is deleted, displaced or not yet linked
+		return View{Holder: inGate, Gated: true}, nil
+	}
+	return View{Stale: present}, nil
+}
+
+// gateHolder returns the record of the live run that has the gate, or nil. The
+// kernel's word outlasts a stepped clock and crosses pid namespaces.
+func (l *Lock) gateHolder() (*record.Holder, error) {
+	owner, locked, err := l.gate.Owner()
+	if locked || l.file.Live(owner) {
+		return owner, err
+	}
+	return nil, err
+}
+
+// Names reports whether id is the holder's, for rule 7. It leaves a file that
+// cannot be read for the attempt that follows to report.
+func (l *Lock) Names(id string) bool {
+	holder, _ := record.ReadHolder(l.Path())
+	if !holder.Is(id) {
+		holder, _ = l.gateHolder()
+	}
+	return holder.Is(id) && !l.file.ReleasedHere(holder)
+}
+
+// Take makes one attempt. It fails with a *record.InUseError if it should be
+// repeated, starting with a new look.
+func (l *Lock) Take(me record.Holder) (claim *Claim, err error) {
+	for range record.Retries {
+		if claim, err = l.takeInFolder(me); !record.Missing(err) {
+			break
+		}
+		folder, _ := filepath.Split(l.Path())
+		if err := os.MkdirAll(folder, 0o777); record.UnlessMissing(err) != nil { // rule 1
+			return nil, err
+		}
+	}
+	return claim, err
+}
+
+func (l *Lock) takeInFolder(me record.Holder) (*Claim, error) {
+	me.StartedAt = time.Now()
+	data := me.Encode()
+	pass, err := l.gate.Enter(me.ID, data)
+	if err != nil {
+		return nil, err
+	}
+	setClaimed(me.ID, true)
+	if err := l.file.Take(me.ID, data); err != nil {
+		setClaimed(me.ID, false)
+		return nil, errors.Join(err, pass.Leave())
+	}
+	return &Claim{Holder: me, file: l.file, data: data, pass: pass}, nil
+}
+
+// Tidy removes what is old enough to be nobody's. The next reclaim reports what
+// is wrong with it.
+func (l *Lock) Tidy() { _ = l.file.ExpireReclaimFolder() }

@@ -1,0 +1,185 @@
+// Package lockfile is rules 3 to 6 of docs/protocol.md: whether a holder is
+// live, how to take the lock file, and how to give it back.
+package lockfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/step"
+)
+
+// ReclaimExpiry is the age at which a reclaim folder counts as abandoned.
+const ReclaimExpiry = 10 * time.Second
+
+// A File is a lock file, which may or may not exist.
+type File struct {
+	Path string
+	// Ours reports whether this process has, or is taking, the hold with an id.
+	Ours func(id string) bool
+}
+
+func (f File) draftPath(id string) string { return f.Path + "." + id + ".draft" }
+func (f File) stalePath(id string) string { return f.Path + "." + id + ".stale" }
+func (f File) reclaimPath() string        { return f.Path + ".reclaim" }
+
+// Live applies rule 3, except where that would steal a live lock or wait for ever.
+func (f File) Live(h *record.Holder) bool {
+	if h == nil || f.ReleasedHere(h) {
+		return false
+	}
+	if state, err := proc.Stat(h.PID); err == nil && state.Zombie {
+		return false // ps still prints it
+	}
+	startTime, err := proc.StartTime(h.PID)
+	if err != nil {
+		return !errors.Is(err, proc.ErrGone) // not knowing is no reason to preempt
+	}
+	return startTime == h.ProcessStartedAt || startedInAnotherZone(h)
+}
+
+// ReleasedHere reports whether the record is of a hold that this process has
+// given up. Rule 4 lets another run link such a record back after the release.
+func (f File) ReleasedHere(h *record.Holder) bool {
+	if h.PID != os.Getpid() || f.Ours(h.ID) {
+		return false
+	}
+	startTime, err := proc.StartTime(h.PID)
+	return err == nil && startTime == h.ProcessStartedAt
+}
+
+// startedInAnotherZone reports whether the record has the process's start time
+// as ps prints it under some other TZ.
+func startedInAnotherZone(h *record.Holder) bool {
+	wall, err := time.Parse(time.ANSIC, h.ProcessStartedAt)
+	if err != nil {
+		return false
+	}
+	started, err := proc.Started(h.PID)
+	if err != nil {
+		return !errors.Is(err, proc.ErrGone)
+	}
+	offset := wall.Sub(started)
+	isZone := offset%(15*time.Minute) == 0 && -12*time.Hour <= offset && offset <= 14*time.Hour
+	// A process that inherited the pid began after the lock was taken.
+	return isZone && !started.After(h.StartedAt)
+}
+
+// Take applies rule 4 once. Where the rule says to wait, it fails with a
+// *record.InUseError.
+func (f File) Take(id string, data []byte) error {
+	draft := f.draftPath(id)
+	if err := record.Write(draft, data); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft) }()
+	step.Reach(id, "drafted")
+	for range record.Retries {
+		err := step.Do(id, "link", func() error { return os.Link(draft, f.Path) })
+		if err == nil {
+			step.Reach(id, "linked")
+			return nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("cannot make a hard link: %w", err)
+		}
+		judged, err := record.Read(f.Path)
+		if record.Missing(err) {
+			continue // released since the link: a rename now could only hit a newcomer
+		}
+		if err != nil {
+			return err
+		}
+		if f.Live(record.Decode(judged)) {
+			break
+		}
+		if err := f.reclaim(id, judged); err != nil {
+			return err
+		}
+	}
+	return &record.InUseError{Path: f.Path}
+}
+
+// reclaim is the second half of rule 4: it removes the lock file if that still
+// holds the bytes judged stale.
+func (f File) reclaim(id string, judged []byte) error {
+	// Later TypeScript releases reclaim only while they own this folder.
+	if err := f.ExpireReclaimFolder(); err != nil {
+		return err
+	}
+	if err := os.Mkdir(f.reclaimPath(), 0o777); errors.Is(err, fs.ErrExist) {
+		return &record.InUseError{Path: f.reclaimPath()}
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(f.reclaimPath()) }()
+
+	// Judging may have run ps, which is time enough for a new holder.
+	if current, err := record.Read(f.Path); err != nil || !bytes.Equal(current, judged) {
+		return record.UnlessMissing(err)
+	}
+	step.Reach(id, "judged stale")
+	if err := os.Rename(f.Path, f.stalePath(id)); err != nil {
+		return record.UnlessMissing(err)
+	}
+	step.Reach(id, "renamed")
+	return f.settle(f.stalePath(id))
+}
+
+// settle deletes a stale file, after putting it back if it names a live holder
+// that raced in before the rename.
+func (f File) settle(stale string) error {
+	moved, err := record.ReadHolder(stale)
+	if err != nil {
+		return record.UnlessMissing(err)
+	}
+	if f.Live(moved) {
+		if err := os.Link(stale, f.Path); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return record.UnlessMissing(os.Remove(stale))
+}
+
+// ExpireReclaimFolder removes a reclaim folder that has been abandoned.
+func (f File) ExpireReclaimFolder() error {
+	info, err := os.Lstat(f.reclaimPath())
+	switch {
+	case err != nil:
+		return record.UnlessMissing(err)
+	case !info.IsDir():
+		return fmt.Errorf("%s is not a folder", f.reclaimPath())
+	case time.Since(info.ModTime()).Abs() < ReclaimExpiry: // Abs: the clock may have been set back
+		return nil
+	}
+	return record.UnlessMissing(os.Remove(f.reclaimPath()))
+}
+
+// ClearAfter removes what a run left when it died in rule 4. Its draft and
+// stale file carry its id, so no folder is listed and no other run's file is
+// at risk. What cannot be removed harms nobody.
+func (f File) ClearAfter(dead *record.Holder) {
+	if dead == nil || !record.SafeInPath(dead.ID) {
+		return
+	}
+	if _, err := record.Read(f.draftPath(dead.ID)); err == nil {
+		_ = os.Remove(f.draftPath(dead.ID))
+	}
+	_ = f.settle(f.stalePath(dead.ID))
+}
+
+// Release applies rule 6 to the record that Take was given.
+func (f File) Release(id string, data []byte) error {
+	current, err := record.Read(f.Path)
+	if bytes.Equal(current, data) || record.Decode(current).Is(id) { // the first is only quicker
+		err = os.Remove(f.Path)
+	}
+	step.Reach(id, "unlinked")
+	return record.UnlessMissing(err)
+}
