@@ -1,0 +1,149 @@
+// Package line keeps waiters in order, and wakes the one whose turn it is.
+//
+// The line only decides who tries next. So a failure here costs speed or
+// order, and is never an error.
+package line
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/record"
+)
+
+const (
+	newSuffix  = ".new"  // a ticket that its owner may not have opened yet
+	noteSuffix = ".json" // who owns the ticket, for Inspect
+	endOfLine  = "~"     // sorts after every ticket
+
+	arrivalDigits = 20
+)
+
+// A Line is the folder <lock>.queue.
+type Line struct{ folder string }
+
+// Of returns the line for a lock file.
+func Of(lock string) Line { return Line{lock + ".queue"} }
+
+// Ring wakes the first waiter.
+func (l Line) Ring() { l.ringBetween("", endOfLine) }
+
+// Waiters lists those in line, next first, and changes nothing. It leaves out
+// the run with the id holder, whose ticket stays in the line for a moment.
+func (l Line) Waiters(holder string) (waiters []record.Waiter) {
+	names, _ := l.tickets()
+	for _, name := range names {
+		_, id, _ := parseTicket(name)
+		if s := l.examine(name, false); s != waiting && s != stopped || id == holder {
+			continue
+		}
+		note, _ := record.Read(filepath.Join(l.folder, name+noteSuffix))
+		if w, ok := record.DecodeWaiter(note); ok {
+			waiters = append(waiters, w)
+		}
+	}
+	return waiters
+}
+
+// parseTicket reads a ticket's name, <arrival>-<pid>-<id>.
+func parseTicket(name string) (pid int, id string, ok bool) {
+	parts := strings.SplitN(name, "-", 3)
+	if len(parts) < 3 || len(parts[0]) != arrivalDigits {
+		return 0, "", false
+	}
+	pid, err := strconv.Atoi(parts[1])
+	return pid, parts[2], err == nil
+}
+
+// tickets returns, in order, each name that a file in the line has before its
+// suffix, and whether there is a line at all.
+func (l Line) tickets() ([]string, bool) {
+	folder, err := record.OpenFolder(l.folder)
+	if err != nil {
+		return nil, false
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0)
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(strings.TrimSuffix(name, noteSuffix), newSuffix)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), true
+}
+
+// A standing is what a look at one ticket tells of its owner.
+type standing int
+
+const (
+	absent  standing = iota // not in line yet, or the file is not a ticket
+	dead                    // its files can go
+	stopped                 // keeps its place, but cannot use a turn
+	waiting
+)
+
+// examine judges one ticket, and with ring set wakes an owner that is waiting.
+func (l Line) examine(name string, ring bool) standing {
+	pid, _, ok := parseTicket(name)
+	if !ok {
+		return absent
+	}
+	path := filepath.Join(l.folder, name)
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeNamedPipe {
+		return absent
+	}
+	bell, err := os.OpenFile(path, os.O_WRONLY|openInPlace, 0)
+	switch {
+	case err == nil:
+		defer bell.Close()
+	case errors.Is(err, syscall.ENXIO), proc.Gone(pid): // ENXIO: nobody has it open
+		return dead
+	case record.Missing(err):
+		return absent
+	}
+	if state, _ := proc.Stat(pid); state.Stopped {
+		return stopped
+	}
+	if ring && err == nil {
+		ringBell(bell)
+	}
+	return waiting
+}
+
+// ringBetween wakes the first waiter between two places in the line, and returns
+// its ticket, or "" if there is none. It clears the dead away as it goes.
+func (l Line) ringBetween(after, before string) string {
+	names, exists := l.tickets()
+	for _, name := range names {
+		if name <= after || name >= before {
+			continue
+		}
+		switch l.examine(name, true) {
+		case waiting:
+			return name
+		case dead:
+			l.removeTicket(name)
+		}
+	}
+	if exists {
+		_ = syscall.Rmdir(l.folder) // fails unless it is empty
+	}
+	return ""
+}
+
+// removeTicket removes the files of one name that are what a waiter makes.
+func (l Line) removeTicket(name string) {
+	for _, suffix := range []string{"", noteSuffix, newSuffix} {
+		path := filepath.Join(l.folder, name+suffix)
+		info, err := os.Lstat(path)
+		if err == nil && (info.Mode().Type() == fs.ModeNamedPipe || info.Mode().IsRegular() && info.Size() <= record.MaxSize) {
+			_ = os.Remove(path)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package line
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/step"
+)
+
+// A Ticket is one run's place in the line: a named pipe that it keeps open.
+// The open pipe shows that the run is alive, and a byte in it is the bell.
+type Ticket struct {
+	line  Line
+	id    string
+	name  string
+	owner record.Waiter
+	pipe  *os.File // nil until the run queues, or if it cannot
+}
+
+// NewTicket fixes the place, and touches no file.
+func NewTicket(l Line, me record.Holder) *Ticket {
+	return &Ticket{
+		line:  l,
+		id:    me.ID,
+		name:  fmt.Sprintf("%0*d-%d-%s", arrivalDigits, monotonicNanos(), me.PID, me.ID),
+		owner: record.Waiter{PID: me.PID, Command: me.Command, Cwd: me.Cwd, Since: time.Now()},
+	}
+}
+
+func (t *Ticket) path() string { return filepath.Join(t.line.folder, t.name) }
+
+// RingAhead wakes the first waiter that stands between the ticket named after
+// and this one, and returns its name, or "" if there is none.
+func (t *Ticket) RingAhead(after string) string { return t.line.ringBetween(after, t.name) }
+
+// Post puts the ticket in the line if it is not there, at its old place if it
+// was deleted. It reports whether it did: a bell may have been missed before.
+func (t *Ticket) Post() bool {
+	if t.pipe != nil {
+		if _, err := os.Lstat(t.path()); !record.Missing(err) {
+			return false
+		}
+		t.Withdraw()
+	}
+	for range record.Retries {
+		err := record.MakeSharedFolder(t.line.folder)
+		if err == nil {
+			if err = t.create(); err == nil {
+				return true
+			}
+			t.Withdraw()
+		}
+		if !record.Missing(err) { // record.Missing: the last one out removed the folder
+			break
+		}
+	}
+	return false
+}
+
+// create opens the pipe under another name first: a ticket that nobody has
+// open is taken for dead.
+func (t *Ticket) create() (err error) {
+	if t.pipe, err = makePipe(t.path() + newSuffix); err != nil {
+		return err
+	}
+	step.Reach(t.id, "made a pipe")
+	if err := record.Write(t.path()+noteSuffix, t.owner.Encode()); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	step.Reach(t.id, "wrote a note")
+	return os.Rename(t.path()+newSuffix, t.path())
+}
+
+// Withdraw takes the ticket out of the line. The folder is left for the next
+// Ring: removing it is slow, and the command may be waiting to start.
+func (t *Ticket) Withdraw() {
+	t.line.removeTicket(t.name)
+	if t.pipe != nil {
+		_ = t.pipe.Close()
+		t.pipe = nil
+	}
+}
+
+// Sleep waits for the bell, for d to pass or for ctx to end, and reports
+// whether it was the bell.
+func (t *Ticket) Sleep(ctx context.Context, d time.Duration) bool {
+	pipe := t.pipe
+	if pipe == nil || pipe.SetReadDeadline(time.Now().Add(d)) != nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+		return false
+	}
+	defer context.AfterFunc(ctx, func() { _ = pipe.SetReadDeadline(time.Now()) })()
+	n, _ := pipe.Read(make([]byte, 512))
+	return n > 0
+}

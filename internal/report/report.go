@@ -1,0 +1,86 @@
+// Package report words what a waiter tells its user, rule 9 first of all.
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/text"
+)
+
+const (
+	ancestorAfter = 10 * time.Second // a wait for an ancestor may still be a short, sound one
+	blockedAfter  = time.Second      // far longer than a healthy run needs the gate
+)
+
+// A Reporter prints one waiter's lines. A failed write never ends the wait.
+type Reporter struct {
+	out         io.Writer
+	remindEvery time.Duration
+	began       time.Time
+	zone        func() *time.Location
+
+	named   *record.Holder // in the last status line
+	namedAt time.Time
+	traced  *record.Holder // the last one sought among the ancestors
+
+	toldAncestor, toldBlocked bool
+}
+
+// New returns the reporter of a wait that begins now.
+func New(out io.Writer, remindEvery time.Duration) *Reporter {
+	return &Reporter{out: out, remindEvery: remindEvery, began: time.Now(), zone: sync.OnceValue(proc.Zone)}
+}
+
+// Describe returns the part of rule 9's line that names a holder, in now's zone.
+func Describe(h *record.Holder, now time.Time) string {
+	return fmt.Sprintf("pid %d running `%s` in %s since %s (%s)", h.PID, text.Escape(h.Command), text.Escape(h.Cwd),
+		h.StartedAt.In(now.Location()).Format(time.TimeOnly), text.Elapsed(now.Sub(h.StartedAt)))
+}
+
+// Waiting applies rule 9, and returns how long until the next reminder.
+func (p *Reporter) Waiting(holder *record.Holder, now time.Time) time.Duration {
+	if !p.named.Is(holder.ID) || now.Sub(p.namedAt) >= p.remindEvery {
+		p.named, p.namedAt = holder, now
+		fmt.Fprintf(p.out, "heavy-process lock: waiting for %s\n", Describe(holder, now.In(p.zone())))
+	}
+	if !p.toldAncestor && !p.traced.Is(holder.ID) && now.Sub(p.began) >= ancestorAfter {
+		p.traced = holder
+		p.warnIfAncestor(holder.PID)
+	}
+	return p.remindEvery - now.Sub(p.namedAt)
+}
+
+// warnIfAncestor does not join: the ancestor may be running other heavy work.
+func (p *Reporter) warnIfAncestor(holder int) {
+	for pid := range proc.Ancestors(os.Getpid()) {
+		if pid == holder {
+			p.toldAncestor = true
+			fmt.Fprintf(p.out, "heavy-lock: the holder, pid %d, is an ancestor of this run, so the wait may never end: "+
+				"pass HEAVY_PROCESS_LOCK_ID and HEAVY_PROCESS_LOCK through the tools between them "+
+				"(env -i, sudo and Turborepo's strict mode drop them), "+
+				"or start this run after the hold begins\n", holder)
+			return
+		}
+	}
+}
+
+// Blocked explains, once, a wait that has no holder to name.
+func (p *Reporter) Blocked(by *record.InUseError, d time.Duration) {
+	if !p.toldBlocked && d >= blockedAfter {
+		p.toldBlocked = true
+		fmt.Fprintf(p.out, "heavy-lock: nobody is recorded as the holder, but %s; waiting for it\n", text.Escape(by.Error()))
+	}
+}
+
+// Acquired ends a wait that has been reported.
+func (p *Reporter) Acquired(now time.Time) {
+	if p.named != nil || p.toldBlocked {
+		fmt.Fprintf(p.out, "heavy-process lock: acquired after %s\n", text.Elapsed(now.Sub(p.began)))
+	}
+}

@@ -1,0 +1,166 @@
+// Package wait takes one run from its arrival to the lock. It looks, asks the
+// package plan what to do, and does it.
+package wait
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/line"
+	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/lockfile"
+	"github.com/heavylock/heavy-lock/internal/plan"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/report"
+	"github.com/heavylock/heavy-lock/internal/step"
+	"github.com/heavylock/heavy-lock/internal/tenure"
+)
+
+// briefly is how long Try lets another run finish with the gate.
+const briefly = 250 * time.Millisecond
+
+// A Request is a run as its caller describes it.
+type Request struct {
+	Path    string // the lock file
+	ID      string
+	Command string
+	Stderr  io.Writer
+	Pace    plan.Pace
+}
+
+// A FileError is a failure at the lock's path, which another path may cure.
+type FileError struct{ error }
+
+func (e FileError) Unwrap() error { return e.error }
+
+// A Run is one call's way to the lock.
+type Run struct {
+	lock     *lock.Lock
+	me       record.Holder
+	identity lockfile.Identity
+	turn     plan.Turn
+	sleeper  sleeper
+	report   *report.Reporter
+
+	seen    lock.View          // at the last look
+	blocked *record.InUseError // what stopped the last attempt
+}
+
+// New fixes the run's place in the line, and touches no file of the lock.
+func New(req Request) (*Run, error) {
+	cwd, err := syscall.Getwd() // with symlinks resolved, as other implementations record it
+	if err != nil {
+		cwd = os.Getenv("PWD") // deleted, which need not stop the work
+	}
+	r := &Run{lock: lock.New(req.Path), turn: plan.Turn{Pace: req.Pace}, report: report.New(req.Stderr, req.Pace.Remind)}
+	r.me = record.Holder{ID: req.ID, PID: os.Getpid(), Command: req.Command, Cwd: cwd, StartedAt: time.Now()}
+	r.sleeper = sleeper{path: req.Path, ticket: line.NewTicket(line.Of(req.Path), r.me)}
+	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
+		return nil, err
+	}
+	if len(r.me.Command) > record.MaxSize || len(r.me.Encode()) > record.MaxSize {
+		return nil, errors.New("the command's name makes a record larger than 16 MiB")
+	}
+	return r, nil
+}
+
+// Wait stands in line until it takes the lock, fails or is cancelled.
+func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
+	held, pause, err := r.try()
+	if held != nil || err != nil {
+		return held, err
+	}
+	for held == nil && err == nil {
+		// The ticket comes before the status line, so that whoever has seen
+		// the line knows that this run has its place.
+		if !r.sleeper.ticket.Post() {
+			step.Reach(r.me.ID, "queued")
+			r.sleeper.sleep(ctx, min(pause, r.tell(time.Now())), r.seen)
+		}
+		if err = ctx.Err(); err == nil {
+			held, pause, err = r.try()
+		}
+	}
+	r.sleeper.ticket.Withdraw()
+	if err != nil {
+		line.Of(r.lock.Path()).Ring() // our turn may have come
+		return nil, err
+	}
+	r.report.Acquired(time.Now())
+	return held, nil
+}
+
+// Try takes the lock only if that needs no place in the line. Otherwise it
+// returns no tenure, and the holder if there is one.
+func (r *Run) Try(ctx context.Context) (*tenure.Tenure, *record.Holder, error) {
+	for ctx.Err() == nil {
+		held, pause, err := r.try()
+		if held != nil || err != nil {
+			return held, nil, err
+		}
+		// The time counts from the second attempt, however slow the first was.
+		if r.blocked == nil || pause > time.Millisecond && time.Since(r.turn.BlockedAt) >= briefly {
+			return nil, r.seen.Holder, nil
+		}
+		r.sleeper.ticket.Sleep(ctx, pause)
+	}
+	return nil, nil, ctx.Err()
+}
+
+// try looks at the lock, and takes it if it is free and this run's turn.
+// Otherwise it returns how long to pause before the next try.
+func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
+	seen, err := r.look()
+	if err != nil {
+		return nil, 0, FileError{err}
+	}
+	var move plan.Move
+	if r.turn, move = r.turn.Next(seen); !move.Take {
+		return nil, move.Sleep, nil
+	}
+	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
+		return nil, 0, err
+	}
+	claim, err := r.lock.Take(r.me)
+	if errors.As(err, &r.blocked) {
+		r.turn, move = r.turn.Blocked(seen.Now)
+		return nil, move.Sleep, nil
+	}
+	if err != nil {
+		return nil, 0, FileError{err}
+	}
+	return tenure.Begin(r.lock, claim), 0, nil
+}
+
+// look gathers what the next move depends on. It walks the line only when the
+// lock is free, and not even then if the bell has said that this run is first.
+func (r *Run) look() (plan.Seen, error) {
+	view, err := r.lock.Look()
+	if err != nil {
+		return plan.Seen{}, err
+	}
+	ended, rung := r.seen.Holder, r.sleeper.heard()
+	r.seen, r.blocked = view, nil
+	seen := plan.Seen{Now: time.Now(), Held: view.Holder != nil}
+	if !seen.Held && !rung {
+		seen.Ahead = r.sleeper.ticket.RingAhead(r.turn.Passed)
+	}
+	// A death rang no bell, so pollers have had their chance.
+	seen.Pause = ended != nil && !view.Stale && r.turn.OwesPause(ended.StartedAt, seen.Now)
+	return seen, nil
+}
+
+// tell prints what is due, and returns how long until more is.
+func (r *Run) tell(now time.Time) time.Duration {
+	if r.seen.Holder != nil {
+		return r.report.Waiting(r.seen.Holder, now)
+	}
+	if r.blocked != nil {
+		r.report.Blocked(r.blocked, now.Sub(r.turn.BlockedAt))
+	}
+	return r.turn.Poll
+}
