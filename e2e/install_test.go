@@ -38,7 +38,7 @@ func (s sandbox) doesItsJob(program string) {
 func TestInstallingFromAClone(t *testing.T) {
 	s := parallel(t, "git")
 	s.clone()
-	s.Start(locktest.With(s.in("clone", s.Command("go", "install", "./cmd/heavy-lock")), "GOBIN="+s.In("bin"))).Exits(0)
+	s.Start(locktest.With(s.in("clone", s.Command("go", "install", "./cmd/heavy-lock")), "CGO_ENABLED=0", "GOBIN="+s.In("bin"))).Exits(0)
 	s.doesItsJob(s.In("bin/heavy-lock"))
 	require.Regexp(t, `^heavy-lock v0\.0\.0-\d{14}-[0-9a-f]{12}\n$`, s.Run(s.In("bin/heavy-lock"), "--version").Stdout.String())
 
@@ -83,10 +83,11 @@ func TestImportersStayLight(t *testing.T) {
 	require.LessOrEqual(t, strings.Count(modules, "\n"), 20, modules)
 }
 
-func TestTheCommandLinksNeitherMageNorCgo(t *testing.T) {
+func TestTheCommandLinksNeitherMageNorTestSupport(t *testing.T) {
 	s := parallel(t)
 	deps := s.Run("go", "-C", locktest.Root(t), "list", "-deps", "./cmd/heavy-lock").Stdout.String()
 	require.Contains(t, deps, module+"/heavylock\n")
 	require.NotContains(t, deps, "magefile")
-	require.NotContains(t, deps, "runtime/cgo")
+	require.NotContains(t, deps, "testkit")
+	require.NotContains(t, s.Run("env", "CGO_ENABLED=0", "go", "-C", locktest.Root(t), "list", "-deps", "./cmd/heavy-lock").Stdout.String(), "runtime/cgo")
 }

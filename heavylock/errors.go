@@ -1,11 +1,16 @@
 package heavylock
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/report"
 	"github.com/heavylock/heavy-lock/internal/text"
+	"github.com/heavylock/heavy-lock/internal/wait"
 )
 
 const (
@@ -42,10 +47,25 @@ func (e *BusyError) Error() string {
 	if e.Holder == nil {
 		return "the lock is free, but other runs are ahead"
 	}
-	return "the lock is held by " + e.Holder.describe(time.Now().In(proc.Zone()))
+	return "the lock is held by " + report.Describe((*record.Holder)(e.Holder), time.Now().In(proc.Zone()))
 }
 
 // withHint adds the way out to an error about an unusable path.
 func withHint(err error) error {
 	return fmt.Errorf("%w; fix that, or set %s to a file in a writable folder that supports hard links", err, envPath)
+}
+
+// failure turns what ended a run's way to the lock into the error for its caller.
+func failure(path string, err error) error {
+	var busy *BusyError
+	var inFile wait.FileError
+	switch {
+	case errors.As(err, &busy):
+		return busy
+	case errors.As(err, &inFile):
+		return &Error{Op: opTake, Path: path, Err: withHint(inFile.Err)}
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return &Error{Op: opWait, Path: path, Err: err}
+	}
+	return &Error{Op: opTake, Path: path, Err: err}
 }

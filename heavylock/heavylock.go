@@ -12,7 +12,14 @@
 // The package never handles a signal, changes the environment or exits.
 package heavylock
 
-import "context"
+import (
+	"context"
+
+	"github.com/heavylock/heavy-lock/internal/plan"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/tenure"
+	"github.com/heavylock/heavy-lock/internal/wait"
+)
 
 // Do runs fn while it holds the lock, with a context that carries the hold.
 // It releases the lock when fn returns, panics or calls runtime.Goexit.
@@ -40,16 +47,22 @@ func Do(ctx context.Context, opts Options, fn func(context.Context) error) (err 
 // Cancelling ctx ends a wait, with an [*Error] that matches ctx.Err(), and a
 // ctx that is already done takes nothing. It never ends a hold.
 func Acquire(ctx context.Context, opts Options) (*Hold, error) {
-	return acquire(ctx, opts, (*run).wait)
+	return acquire(ctx, opts, (*wait.Run).Wait)
 }
 
 // TryAcquire is [Acquire] without the wait. It returns a [*BusyError] when the
 // lock is held or others are in line for it.
 func TryAcquire(ctx context.Context, opts Options) (*Hold, error) {
-	return acquire(ctx, opts, (*run).tryBriefly)
+	return acquire(ctx, opts, func(r *wait.Run, ctx context.Context) (*tenure.Tenure, error) {
+		held, holder, err := r.Try(ctx)
+		if held == nil && err == nil {
+			err = &BusyError{Holder: (*Holder)(holder)}
+		}
+		return held, err
+	})
 }
 
-func acquire(ctx context.Context, opts Options, take func(*run, context.Context) (*Hold, error)) (*Hold, error) {
+func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Context) (*tenure.Tenure, error)) (*Hold, error) {
 	opts = opts.withDefaults()
 	path, pathErr := opts.lockPath()
 	if err := ctx.Err(); err != nil {
@@ -59,18 +72,23 @@ func acquire(ctx context.Context, opts Options, take func(*run, context.Context)
 		return hold, nil
 	}
 	if opts.Getenv(envCI) != "" { // rule 8
-		return &Hold{tenure: &tenure{holds: 1}}, nil
+		return &Hold{shared: &shared{holds: 1}}, nil
 	}
 	if pathErr != nil {
 		return nil, &Error{Op: opLocate, Path: path, Err: pathErr}
 	}
-	l := newLock(path)
-	if hold := l.joinInherited(opts.Getenv(envID)); hold != nil { // rule 7
+	if hold := joinInherited(path, opts.Getenv(envID)); hold != nil { // rule 7
 		return hold, nil
 	}
-	r, err := newRun(l, opts)
+	pace := plan.UsualPace()
+	pace.Poll = opts.PollInterval
+	run, err := wait.New(wait.Request{Path: path, ID: record.NewID(), Command: opts.Command, Stderr: opts.Stderr, Pace: pace})
 	if err != nil {
-		return nil, err
+		return nil, failure(path, err)
 	}
-	return take(r, ctx)
+	held, err := take(run, ctx)
+	if err != nil {
+		return nil, failure(path, err)
+	}
+	return newHold(path, held), nil
 }

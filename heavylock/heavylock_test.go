@@ -1,6 +1,6 @@
 //go:build unix
 
-package heavylock
+package heavylock_test
 
 import (
 	"context"
@@ -16,8 +16,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/heavylock/heavy-lock/heavylock"
+	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/rig"
 )
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+var background = context.Background()
 
 func openDescriptors(t *testing.T) int {
 	folder, err := os.Open("/dev/fd")
@@ -31,19 +38,19 @@ func openDescriptors(t *testing.T) int {
 func TestEveryEndingLeavesNothingBehind(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a finalizer would hide a leaked file
 	failure := errors.New("failure")
-	do := func(s sandbox, fn func() error) error {
-		return Do(background, s.options(), func(context.Context) error {
+	do := func(s rig.Sandbox, fn func() error) error {
+		return heavylock.Do(background, s.Options(), func(context.Context) error {
 			require.FileExists(s.T, s.Path)
 			return fn()
 		})
 	}
-	for name, ending := range map[string]func(*testing.T, sandbox){
-		"success": func(t *testing.T, s sandbox) { require.NoError(t, do(s, func() error { return nil })) },
-		"failure": func(t *testing.T, s sandbox) { require.Same(t, failure, do(s, func() error { return failure })) },
-		"panic": func(t *testing.T, s sandbox) {
+	for name, ending := range map[string]func(*testing.T, rig.Sandbox){
+		"success": func(t *testing.T, s rig.Sandbox) { require.NoError(t, do(s, func() error { return nil })) },
+		"failure": func(t *testing.T, s rig.Sandbox) { require.Same(t, failure, do(s, func() error { return failure })) },
+		"panic": func(t *testing.T, s rig.Sandbox) {
 			require.PanicsWithValue(t, "boom", func() { _ = do(s, func() error { panic("boom") }) })
 		},
-		"Goexit": func(_ *testing.T, s sandbox) {
+		"Goexit": func(_ *testing.T, s rig.Sandbox) {
 			done := make(chan struct{})
 			go func() {
 				defer close(done)
@@ -51,25 +58,29 @@ func TestEveryEndingLeavesNothingBehind(t *testing.T) {
 			}()
 			<-done
 		},
-		"reclaim": func(_ *testing.T, s sandbox) { s.deadHolder(); s.free() },
-		"served wait": func(t *testing.T, s sandbox) {
-			hold, w := s.hold(), s.queue("waiter")
+		"reclaim": func(_ *testing.T, s rig.Sandbox) { s.DeadHolder(); s.Free() },
+		"served wait": func(t *testing.T, s rig.Sandbox) {
+			hold, w := s.Hold(), s.Queue("waiter")
 			require.NoError(t, hold.Release())
-			w.served()
-			require.NoError(t, w.stderr.Close())
+			w.Served()
+			require.NoError(t, w.Stderr.Close())
 		},
-		"cancelled wait": func(t *testing.T, s sandbox) {
-			hold, w := s.hold(), s.queue("waiter", neverPolls)
-			w.cancel()
-			var lockErr *Error
-			require.ErrorAs(t, w.result(), &lockErr)
+		"cancelled wait": func(t *testing.T, s rig.Sandbox) {
+			hold, stderr, opts, ended := s.Hold(), locktest.NewOutput(t), s.Options(), make(chan error)
+			opts.PollInterval, opts.Stderr = time.Hour, stderr
+			ctx, cancel := context.WithCancel(background)
+			go func() { ended <- heavylock.Do(ctx, opts, nil) }()
+			stderr.Await("waiting for")
+			cancel()
+			var lockErr *heavylock.Error
+			require.ErrorAs(t, <-ended, &lockErr)
 			require.ErrorIs(t, lockErr, context.Canceled)
 			require.Equal(t, []string{"heavy.lock", "heavy.lock.gate"}, s.Files())
-			require.NoError(t, errors.Join(hold.Release(), w.stderr.Close()))
+			require.NoError(t, errors.Join(hold.Release(), stderr.Close()))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := sandbox{locktest.New(t)}
+			s := rig.New(t)
 			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 			before := openDescriptors(t)
 			ending(t, s)
@@ -80,30 +91,30 @@ func TestEveryEndingLeavesNothingBehind(t *testing.T) {
 }
 
 func TestCancellingEndsAWaitButNeverAHold(t *testing.T) {
-	s := parallel(t)
+	s := rig.Parallel(t)
 	ctx, cancel := context.WithCancel(background)
-	require.NoError(t, Do(ctx, s.options(), func(inner context.Context) error {
+	require.NoError(t, heavylock.Do(ctx, s.Options(), func(inner context.Context) error {
 		cancel()
 		require.Error(t, inner.Err())
 		short, stop := context.WithTimeout(background, 30*time.Millisecond)
 		defer stop()
-		_, err := Acquire(short, s.options())
+		_, err := heavylock.Acquire(short, s.Options())
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		return nil
 	}))
-	_, err := Acquire(ctx, s.options())
+	_, err := heavylock.Acquire(ctx, s.Options())
 	require.ErrorIs(t, err, context.Canceled, "a context that is done takes nothing")
 	s.RequireClean()
 }
 
 func TestDoPrefersTheWorksErrorToTheReleases(t *testing.T) {
 	for _, failure := range []error{nil, errors.New("work")} {
-		s := sandbox{locktest.New(t)}
-		err := Do(background, s.options(), func(context.Context) error {
+		s := rig.New(t)
+		err := heavylock.Do(background, s.Options(), func(context.Context) error {
 			require.NoError(t, errors.Join(os.Remove(s.Path), os.Mkdir(s.Path, 0o777)))
 			return failure
 		})
-		var lockErr *Error
+		var lockErr *heavylock.Error
 		if failure != nil {
 			require.Same(t, failure, err)
 		} else {
@@ -115,41 +126,45 @@ func TestDoPrefersTheWorksErrorToTheReleases(t *testing.T) {
 }
 
 func TestReleaseDeletesOnlyItsOwnRecordAndOnlyOnce(t *testing.T) {
-	s := parallel(t)
-	first := s.hold()
+	s := rig.Parallel(t)
+	first := s.Hold()
 	require.NoError(t, first.Release())
-	second := s.hold()
+	second := s.Hold()
 	require.NoError(t, first.Release())
 	require.FileExists(t, s.Path)
 
-	s.foreignHolder("intruder", time.Now())
+	s.ForeignHolder("intruder", time.Now())
 	require.NoError(t, second.Release())
-	require.Equal(t, "intruder", s.recorded().ID)
-	require.NoError(t, new(Hold).Release())
+	require.Equal(t, "intruder", s.Recorded().ID)
+	require.NoError(t, new(heavylock.Hold).Release())
 }
 
 func TestGoroutinesThatShareNoHoldExcludeEachOther(t *testing.T) {
-	s := parallel(t)
-	s.hold()
-	require.Equal(t, os.Getpid(), s.busy(background, s.options()).PID)
+	s := rig.Parallel(t)
+	s.Hold()
+	require.Equal(t, os.Getpid(), s.Busy(background, s.Options()).PID)
 }
 
 func TestHoldsJoinAndTheLastReleaseFrees(t *testing.T) {
-	for name, join := range map[string]func(sandbox, *Hold) *Hold{
-		"context":  func(s sandbox, outer *Hold) *Hold { return s.acquire(NewContext(background, outer), s.options()) },
-		"variable": func(s sandbox, _ *Hold) *Hold { return s.acquire(background, s.options(envID, s.recorded().ID)) },
-		"context, with the path spelled another way": func(s sandbox, outer *Hold) *Hold {
+	for name, join := range map[string]func(rig.Sandbox, *heavylock.Hold) *heavylock.Hold{
+		"context": func(s rig.Sandbox, outer *heavylock.Hold) *heavylock.Hold {
+			return s.Acquire(heavylock.NewContext(background, outer), s.Options())
+		},
+		"variable": func(s rig.Sandbox, _ *heavylock.Hold) *heavylock.Hold {
+			return s.Acquire(background, s.Options(rig.EnvID, s.Recorded().ID))
+		},
+		"context, with the path spelled another way": func(s rig.Sandbox, outer *heavylock.Hold) *heavylock.Hold {
 			require.NoError(s.T, os.Symlink(s.Folder(), s.In("alias")))
-			return s.acquire(NewContext(background, outer), Options{Path: s.In("alias/heavy.lock")})
+			return s.Acquire(heavylock.NewContext(background, outer), heavylock.Options{Path: s.In("alias/heavy.lock")})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := parallel(t)
-			outer := s.hold()
+			s := rig.Parallel(t)
+			outer := s.Hold()
 			inner := join(s, outer)
 			require.Equal(t, outer.Env(), inner.Env())
 			require.NoError(t, outer.Release())
-			require.NotNil(t, s.busy(NewContext(background, outer), s.options()), "a released hold cannot be joined")
+			require.NotNil(t, s.Busy(heavylock.NewContext(background, outer), s.Options()), "a released hold cannot be joined")
 			require.NoError(t, inner.Release())
 			s.RequireClean()
 		})
@@ -157,15 +172,15 @@ func TestHoldsJoinAndTheLastReleaseFrees(t *testing.T) {
 }
 
 func TestAContextJoinsOnlyTheLockThatPathNames(t *testing.T) {
-	a, b := parallel(t), sandbox{locktest.New(t)}
-	_, carries := FromContext(background)
+	a, b := rig.Parallel(t), rig.New(t)
+	_, carries := heavylock.FromContext(background)
 	require.False(t, carries)
-	require.NoError(t, Do(background, Options{Path: a.Path}, func(ctx context.Context) error {
-		holdA, _ := FromContext(ctx)
-		return Do(ctx, Options{Path: b.Path}, func(ctx context.Context) error {
-			holdB, _ := FromContext(ctx)
-			require.Equal(t, []string{envID + "=" + b.recorded().ID, envPath + "=" + b.Path}, holdB.Env())
-			again, err := TryAcquire(ctx, Options{Path: a.Path})
+	require.NoError(t, heavylock.Do(background, heavylock.Options{Path: a.Path}, func(ctx context.Context) error {
+		holdA, _ := heavylock.FromContext(ctx)
+		return heavylock.Do(ctx, heavylock.Options{Path: b.Path}, func(ctx context.Context) error {
+			holdB, _ := heavylock.FromContext(ctx)
+			require.Equal(t, []string{rig.EnvID + "=" + b.Recorded().ID, rig.EnvPath + "=" + b.Path}, holdB.Env())
+			again, err := heavylock.TryAcquire(ctx, heavylock.Options{Path: a.Path})
 			require.NoError(t, err)
 			require.Equal(t, holdA.Env(), again.Env())
 			return again.Release()
@@ -176,68 +191,65 @@ func TestAContextJoinsOnlyTheLockThatPathNames(t *testing.T) {
 }
 
 func TestAChildJoinsThroughEnvAndDoesNotExtendTheHold(t *testing.T) {
-	s := parallel(t)
-	hold := s.hold()
-	s.waiterProcess("waiter").Signal(9)
-	child := s.Start(locktest.With(locktest.With(s.role("hold", "child"), envPath+"=", "HOME=/nowhere"), hold.Env()...))
+	s := rig.Parallel(t)
+	hold := s.Hold()
+	s.WaiterProcess("waiter").Signal(9)
+	child := s.Start(locktest.With(locktest.With(s.Role("hold", "child"), rig.EnvPath+"=", "HOME=/nowhere"), hold.Env()...))
 	child.Stdout.Await("held")
-	require.Equal(t, os.Getpid(), s.recorded().PID)
+	require.Equal(t, os.Getpid(), s.Recorded().PID)
 	require.NoError(t, hold.Release())
 
-	s.hold()
+	s.Hold()
 	require.Empty(t, child.Finish().Stderr.String())
 	require.FileExists(t, s.Path, "a joined run releases nothing")
 }
 
 func TestAnIDThatIsNotTheHoldersJoinsNothing(t *testing.T) {
-	s := parallel(t)
-	s.foreignHolder("", time.Now())
-	s.busy(background, s.options(envID, ""))
-	s.busy(background, s.options(envID, "other"))
+	s := rig.Parallel(t)
+	s.ForeignHolder("", time.Now())
+	s.Busy(background, s.Options(rig.EnvID, ""))
+	s.Busy(background, s.Options(rig.EnvID, "other"))
 
-	elsewhere := sandbox{locktest.New(t)}
-	elsewhere.hold()
-	s.busy(background, s.options(envID, elsewhere.recorded().ID))
+	elsewhere := rig.New(t)
+	elsewhere.Hold()
+	s.Busy(background, s.Options(rig.EnvID, elsewhere.Recorded().ID))
 }
 
 func TestCISkipsTheLock(t *testing.T) {
-	s := parallel(t)
-	s.hold()
+	s := rig.Parallel(t)
+	s.Hold()
 	for _, value := range []string{"true", "false", "0"} {
-		hold, err := TryAcquire(background, s.options(envCI, value, envPath, ""))
+		hold, err := heavylock.TryAcquire(background, s.Options("CI", value, rig.EnvPath, ""))
 		require.NoError(t, err)
 		require.Empty(t, hold.Env())
 		require.NoError(t, hold.Release())
 	}
-	s.busy(background, s.options(envCI, ""))
+	s.Busy(background, s.Options("CI", ""))
 }
 
 func TestThePathComesFromOptionsThenTheVariableThenHome(t *testing.T) {
-	s := parallel(t)
+	s := rig.Parallel(t)
 	option, variable, home := s.In("a/b/option"), s.In("c/variable"), s.In("home")
-	for want, opts := range map[string]Options{
-		option:   {Path: option, Getenv: env(envPath, variable, "HOME", home)},
-		variable: {Getenv: env(envPath, variable, "HOME", home)},
-		filepath.Join(home, ".cache/heavy-process.lock"): {Getenv: env(envPath, "", "HOME", home)},
+	for want, opts := range map[string]heavylock.Options{
+		option:   {Path: option, Getenv: rig.Env(rig.EnvPath, variable, "HOME", home)},
+		variable: {Getenv: rig.Env(rig.EnvPath, variable, "HOME", home)},
+		filepath.Join(home, ".cache/heavy-process.lock"): {Getenv: rig.Env(rig.EnvPath, "", "HOME", home)},
 	} {
-		require.Contains(t, s.acquire(background, opts).Env(), envPath+"="+want)
+		require.Contains(t, s.Acquire(background, opts).Env(), rig.EnvPath+"="+want)
 		require.FileExists(t, want)
 	}
 }
 
 func TestZeroOptionsUseTheProcess(t *testing.T) {
-	s := sandbox{locktest.New(t)}
-	t.Setenv(envPath, s.Path)
-	s.acquire(background, Options{})
-	require.Equal(t, strings.Join(os.Args, " "), s.recorded().Command)
-	defaults := Options{}.withDefaults()
-	require.Equal(t, time.Second, defaults.PollInterval)
-	require.Same(t, os.Stderr, defaults.Stderr)
+	s := rig.New(t)
+	t.Setenv(rig.EnvPath, s.Path)
+	s.Acquire(background, heavylock.Options{})
+	require.Equal(t, strings.Join(os.Args, " "), s.Recorded().Command)
 }
 
 func TestARecordTooLargeToReadIsRefused(t *testing.T) {
-	s := parallel(t)
-	_, err := Acquire(background, Options{Path: s.Path, Command: strings.Repeat("x", maxRecord+1)})
+	s := rig.Parallel(t)
+	_, err := heavylock.Acquire(background, heavylock.Options{Path: s.Path, Command: strings.Repeat("x", record.MaxSize+1)})
 	require.ErrorContains(t, err, "larger than 16 MiB")
 	s.RequireClean()
 }

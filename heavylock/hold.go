@@ -1,71 +1,83 @@
 package heavylock
 
 import (
-	"context"
 	"sync"
+
+	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/tenure"
 )
 
 // A Hold is one caller's claim on the lock. It is safe for concurrent use.
 type Hold struct {
-	tenure   *tenure
+	shared   *shared
 	released bool // guarded by mu
 }
 
-// A tenure is one taking of the lock, shared by all the holds that joined it.
-type tenure struct {
-	id, path string       // empty when CI skipped the lock
-	holds    int          // how many are unreleased; guarded by mu
-	end      func() error // nil when this process did not take the lock
+// A shared is one taking of the lock, and the count of the holds on it.
+type shared struct {
+	id, path string         // empty when CI skipped the lock
+	tenure   *tenure.Tenure // nil when this process did not take the lock
+	holds    int            // how many are unreleased; guarded by mu
 }
 
 var (
-	mu sync.Mutex
-	// tenures has, by id, every record of this process that may be at a lock
-	// path: from before the link until after the unlink.
-	tenures = map[string]*tenure{}
+	mu    sync.Mutex
+	taken = map[string]*shared{} // by this process, and not yet released, by id
 )
 
-func register(t *tenure) {
+func newHold(path string, t *tenure.Tenure) *Hold {
+	s := &shared{id: t.ID(), path: path, tenure: t, holds: 1}
 	mu.Lock()
 	defer mu.Unlock()
-	tenures[t.id] = t
+	taken[s.id] = s
+	return &Hold{shared: s}
 }
 
-func unregister(t *tenure) {
+// joinInherited applies rule 7.
+func joinInherited(path, id string) *Hold {
+	if id == "" {
+		return nil
+	}
 	mu.Lock()
-	defer mu.Unlock()
-	delete(tenures, t.id)
-}
-
-func registered(id string) *tenure {
-	mu.Lock()
-	defer mu.Unlock()
-	return tenures[id]
+	s := taken[id]
+	mu.Unlock()
+	switch {
+	case s != nil && samePath(s.path, path):
+		return (&Hold{shared: s}).join()
+	case s == nil && lock.New(path).Names(id):
+		return &Hold{shared: &shared{id: id, path: path, holds: 1}}
+	}
+	return nil
 }
 
 // Release gives up the hold. The lock goes with the last of this process's
 // holds that joined each other; a child that joined does not keep it.
 // A second call does nothing and returns nil.
 func (h *Hold) Release() error {
-	if !h.drop() || h.tenure.end == nil {
+	if !h.drop() || h.shared.tenure == nil {
 		return nil
 	}
-	if err := h.tenure.end(); err != nil {
-		return &Error{Op: opRelease, Path: h.tenure.path, Err: err}
+	defer func() {
+		mu.Lock()
+		defer mu.Unlock()
+		delete(taken, h.shared.id)
+	}()
+	if err := h.shared.tenure.End(); err != nil {
+		return &Error{Op: opRelease, Path: h.shared.path, Err: err}
 	}
 	return nil
 }
 
-// drop reports whether this call released the tenure's last hold.
+// drop reports whether this call released the last hold on the lock.
 func (h *Hold) drop() bool {
 	mu.Lock()
 	defer mu.Unlock()
-	if h.released || h.tenure == nil {
+	if h.released || h.shared == nil {
 		return false
 	}
 	h.released = true
-	h.tenure.holds--
-	return h.tenure.holds == 0
+	h.shared.holds--
+	return h.shared.holds == 0
 }
 
 // Env returns the variables, as "key=value", with which a child process joins
@@ -73,84 +85,19 @@ func (h *Hold) drop() bool {
 //
 //	cmd.Env = append(cmd.Environ(), hold.Env()...)
 func (h *Hold) Env() []string {
-	if h.tenure == nil || h.tenure.id == "" {
+	if h.shared == nil || h.shared.id == "" {
 		return nil
 	}
-	return []string{envID + "=" + h.tenure.id, envPath + "=" + h.tenure.path}
+	return []string{envID + "=" + h.shared.id, envPath + "=" + h.shared.path}
 }
 
-type contextKey struct{}
-
-// carried lists a context's holds, innermost first. There are several when
-// code holds more than one lock file.
-type carried struct {
-	hold  *Hold
-	outer *carried
-}
-
-func carriedBy(ctx context.Context) *carried {
-	c, _ := ctx.Value(contextKey{}).(*carried)
-	return c
-}
-
-// NewContext returns a context that carries hold. Until hold is released,
-// calls with that context join it, unless [Options.Path] names another file.
-func NewContext(ctx context.Context, hold *Hold) context.Context {
-	if hold == nil {
-		return ctx
-	}
-	return context.WithValue(ctx, contextKey{}, &carried{hold, carriedBy(ctx)})
-}
-
-// FromContext returns the hold that ctx carries, released or not.
-func FromContext(ctx context.Context) (*Hold, bool) {
-	if c := carriedBy(ctx); c != nil {
-		return c.hold, true
-	}
-	return nil, false
-}
-
-// joinCarried joins the innermost unreleased hold in ctx whose path is wanted.
-func joinCarried(ctx context.Context, wanted func(path string) bool) *Hold {
-	for c := carriedBy(ctx); c != nil; c = c.outer {
-		if t := c.hold.tenure; t != nil && wanted(t.path) {
-			if hold := c.hold.join(); hold != nil {
-				return hold
-			}
-		}
-	}
-	return nil
-}
-
-// joinInherited applies rule 7. It leaves a file that cannot be read for the
-// attempt that follows to report.
-func (l *lock) joinInherited(id string) *Hold {
-	if id == "" {
-		return nil
-	}
-	if t := registered(id); t != nil {
-		if !samePath(t.path, l.path) {
-			return nil
-		}
-		return (&Hold{tenure: t}).join()
-	}
-	holder, _ := readHolder(l.path)
-	if !holder.is(id) {
-		holder, _ = l.gateHolder()
-	}
-	if !holder.is(id) || holder.releasedHere() {
-		return nil
-	}
-	return &Hold{tenure: &tenure{id: id, path: l.path, holds: 1}}
-}
-
-// join returns another hold on h's tenure, or nil if either has ended.
+// join returns another hold on h's lock, or nil if either has ended.
 func (h *Hold) join() *Hold {
 	mu.Lock()
 	defer mu.Unlock()
-	if h.released || h.tenure.holds == 0 {
+	if h.released || h.shared.holds == 0 {
 		return nil
 	}
-	h.tenure.holds++
-	return &Hold{tenure: h.tenure}
+	h.shared.holds++
+	return &Hold{shared: h.shared}
 }

@@ -2,9 +2,10 @@ package heavylock
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
 	"time"
+
+	"github.com/heavylock/heavy-lock/internal/line"
+	"github.com/heavylock/heavy-lock/internal/lock"
 )
 
 // Status is the lock at one moment.
@@ -12,6 +13,17 @@ type Status struct {
 	Path    string   // the lock file, as an absolute path
 	Holder  *Holder  // nil when the lock is free or its holder is dead
 	Waiters []Waiter // next first; an implementation that only polls is not seen
+}
+
+// Holder is the record in the lock file. Its text comes from another process:
+// escape it before it reaches a terminal or a shell.
+type Holder struct {
+	ID               string    // a random UUID, new for each taking of the lock
+	PID              int       // the process that holds the lock
+	ProcessStartedAt string    // that process's start time, as ps prints it
+	Command          string    // what it runs, with arguments joined by spaces
+	Cwd              string    // its working folder
+	StartedAt        time.Time // when it took the lock, to the millisecond
 }
 
 // Waiter is a run in line. Its text comes from another process, as a
@@ -33,37 +45,13 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	if err := ctx.Err(); err != nil {
 		return Status{}, &Error{Op: opInspect, Path: path, Err: err}
 	}
-	l := newLock(path)
-	seen, err := l.look()
+	seen, err := lock.New(path).Look()
 	if err != nil {
 		return Status{}, &Error{Op: opInspect, Path: path, Err: withHint(err)}
 	}
-	status := Status{Path: path, Holder: seen.holder}
-	names, _ := l.tickets()
-	for _, name := range names {
-		_, id, _ := parseTicket(name)
-		// A new holder's ticket stays in the line for a moment.
-		if s := l.examine(name, false); s != waiting && s != stopped || seen.holder.is(id) {
-			continue
-		}
-		note, _ := readRecord(filepath.Join(l.queuePath(), name+noteSuffix))
-		if w, ok := decodeWaiter(note); ok {
-			status.Waiters = append(status.Waiters, w)
-		}
+	status := Status{Path: path, Holder: (*Holder)(seen.Holder)}
+	for _, w := range line.Of(path).Waiters(seen.Holder) {
+		status.Waiters = append(status.Waiters, Waiter(w))
 	}
 	return status, nil
-}
-
-// encode returns the note beside a ticket.
-func (w Waiter) encode() []byte {
-	return fmt.Appendf(nil, `{"pid":%d,"command":%s,"cwd":%s,"waitingSinceMs":%d}`,
-		w.PID, quote(w.Command), quote(w.Cwd), w.Since.UnixMilli())
-}
-
-func decodeWaiter(data []byte) (w Waiter, ok bool) {
-	var pid, ms float64
-	o := parseObject(data)
-	ok = field(o, "pid", &pid) && field(o, "command", &w.Command) && field(o, "cwd", &w.Cwd) && field(o, "waitingSinceMs", &ms)
-	w.PID, w.Since = int(pid), fromMillis(ms)
-	return w, ok
 }

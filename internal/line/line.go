@@ -36,12 +36,12 @@ func Of(lock string) Line { return Line{lock + ".queue"} }
 func (l Line) Ring() { l.ringBetween("", endOfLine) }
 
 // Waiters lists those in line, next first, and changes nothing. It leaves out
-// the run with the id holder, whose ticket stays in the line for a moment.
-func (l Line) Waiters(holder string) (waiters []record.Waiter) {
+// the holder, whose ticket stays in the line for a moment.
+func (l Line) Waiters(holder *record.Holder) (waiters []record.Waiter) {
 	names, _ := l.tickets()
 	for _, name := range names {
 		_, id, _ := parseTicket(name)
-		if s := l.examine(name, false); s != waiting && s != stopped || id == holder {
+		if s := l.examine(name, false); s != waiting && s != stopped || holder.Is(id) {
 			continue
 		}
 		note, _ := record.Read(filepath.Join(l.folder, name+noteSuffix))

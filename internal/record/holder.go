@@ -11,15 +11,14 @@ import (
 	"github.com/google/uuid"
 )
 
-// Holder is the record in the lock file. Its text comes from another process:
-// escape it before it reaches a terminal or a shell.
+// Holder is the record in the lock file, with the keys of rule 2 in their order.
 type Holder struct {
-	ID               string    // a random UUID, new for each taking of the lock
-	PID              int       // the process that holds the lock
-	ProcessStartedAt string    // that process's start time, as ps prints it
-	Command          string    // what it runs, with arguments joined by spaces
-	Cwd              string    // its working folder
-	StartedAt        time.Time // when it took the lock, to the millisecond
+	ID               string
+	PID              int
+	ProcessStartedAt string
+	Command          string
+	Cwd              string
+	StartedAt        time.Time
 }
 
 // NewID returns the id for a new hold.

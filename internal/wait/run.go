@@ -33,9 +33,10 @@ type Request struct {
 }
 
 // A FileError is a failure at the lock's path, which another path may cure.
-type FileError struct{ error }
+type FileError struct{ Err error }
 
-func (e FileError) Unwrap() error { return e.error }
+func (e FileError) Error() string { return e.Err.Error() }
+func (e FileError) Unwrap() error { return e.Err }
 
 // A Run is one call's way to the lock.
 type Run struct {

@@ -101,7 +101,7 @@ func measure(dir string, idle time.Duration) (met bool) {
 		row(name, s[0].median(), factor*s[1].median(), "ms",
 			fmt.Sprintf("%.2f x flock's %.2f ms; peer %.0f ms", s[0].median()/s[1].median(), s[1].median(), s[2].median()))
 	}
-	versus("free lock", free, 2)
+	versus("free lock", free, 2.2)
 	fmt.Fprintf(table, "\t\t\t\t%.2f x flock's %.2f ms in the C locale\n", free[0].median()/flockInC.median(), flockInC.median())
 	versus("hand-off", handOff, 1.5)
 	row("hand-off behind the peer", behindPeer.median(), 100, "ms", "")

@@ -1,0 +1,26 @@
+package heavylock
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/wait"
+)
+
+func TestAFailureAtThePathSaysWhatToSet(t *testing.T) {
+	err := failure("/a/lock", wait.FileError{Err: fmt.Errorf("cannot make a hard link: %w", syscall.EPERM)})
+	require.EqualError(t, err, "cannot take the lock /a/lock: cannot make a hard link: operation not permitted; "+
+		"fix that, or set HEAVY_PROCESS_LOCK to a file in a writable folder that supports hard links")
+	require.ErrorIs(t, err, syscall.EPERM)
+}
+
+func TestTheDefaults(t *testing.T) {
+	defaults := Options{}.withDefaults()
+	require.Equal(t, time.Second, defaults.PollInterval)
+	require.Same(t, os.Stderr, defaults.Stderr)
+}

@@ -1,0 +1,5 @@
+//go:build unix
+
+package heavylock
+
+const envHome = "HOME"

@@ -1,0 +1,3 @@
+package heavylock
+
+const envHome = "USERPROFILE"

@@ -1,0 +1,46 @@
+//go:build unix
+
+package heavylock_test
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/heavylock"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/rig"
+)
+
+func TestInspectShowsTheLineAndChangesNothing(t *testing.T) {
+	s := rig.Parallel(t)
+	began := time.Now().Truncate(time.Millisecond)
+	holder, dead, waiter := s.HolderProcess("holder"), s.WaiterProcess("dead"), s.WaiterProcess("waiter")
+	for _, p := range []*locktest.Process{dead, waiter} {
+		p.Stop(syscall.SIGSTOP)
+	}
+	dead.Signal(syscall.SIGKILL)
+	dead.Wait()
+	before := rig.Snapshot(t, s.Folder())
+
+	status, err := heavylock.Inspect(background, s.Options("CI", "true"))
+	require.NoError(t, err)
+	require.Len(t, status.Waiters, 1)
+	require.WithinRange(t, status.Waiters[0].Since, began, time.Now())
+	require.Equal(t, heavylock.Status{
+		Path: s.Path, Holder: (*heavylock.Holder)(s.Recorded()),
+		Waiters: []heavylock.Waiter{{PID: waiter.PID, Command: "waiter", Cwd: s.Dir, Since: status.Waiters[0].Since}},
+	}, status)
+
+	holder.Signal(syscall.SIGKILL)
+	holder.Wait()
+	require.Nil(t, s.Status().Holder)
+	require.Equal(t, before, rig.Snapshot(t, s.Folder()))
+
+	status, err = heavylock.Inspect(background, heavylock.Options{Path: s.In("absent/lock")})
+	require.NoError(t, err)
+	require.Equal(t, heavylock.Status{Path: s.In("absent/lock")}, status)
+	require.NoDirExists(t, s.In("absent"))
+}

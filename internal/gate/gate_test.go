@@ -1,0 +1,123 @@
+//go:build unix
+
+package gate_test
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/filelock"
+	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+var background = context.Background()
+
+var withoutFlock = rig.At("flock", func() error { return syscall.ENOLCK })
+
+// replayReclaimRace returns how many runs end up holding. A judges the lock
+// stale and stalls, B reclaims and takes it, A renames B's file away, and C
+// links before A puts it back.
+func replayReclaimRace(s rig.Sandbox, adjust rig.Adjust) (holders int) {
+	attempt := func(name string) {
+		me := record.Holder{ID: s.Prepare(name, adjust).ID, PID: os.Getpid(), ProcessStartedAt: locktest.Ps(s.T, "lstart", os.Getpid()), Command: name}
+		// B and C looked before A began, so they go straight to the attempt.
+		if hold, _ := lock.New(s.Path).Take(me); hold != nil {
+			holders++
+			s.T.Cleanup(func() { _ = hold.Release() })
+		}
+	}
+	s.DeadHolder()
+	beforeRename, judged, rename := rig.PauseAt(s.T, "judged stale")
+	afterRename, renamed, finish := rig.PauseAt(s.T, "renamed")
+	a := s.StartWait("A", adjust, beforeRename, afterRename)
+	judged()
+	s.AgeReclaimFolder()
+	attempt("B")
+	rename()
+	renamed()
+	attempt("C")
+	finish()
+	locktest.Eventually(s.T, "A holds or waits", func() bool { return a.Ended() || a.Stderr.String() != "" })
+	if a.Ended() && a.Result() == nil {
+		holders++
+	}
+	return holders
+}
+
+func TestTheGateClosesTheReclaimRace(t *testing.T) {
+	require.Equal(t, 1, replayReclaimRace(rig.Parallel(t), func(*rig.Run) {}))
+}
+
+func TestTheReclaimRaceIsRealWithoutTheGate(t *testing.T) {
+	require.Equal(t, 2, replayReclaimRace(rig.Parallel(t), withoutFlock))
+}
+
+func TestWithoutFlockTheProtocolGoesOnAlone(t *testing.T) {
+	s := rig.Parallel(t)
+	s.DeadHolder()
+	first := s.StartWait("first", withoutFlock)
+	require.NoError(t, first.Result())
+	require.Equal(t, []string{"heavy.lock"}, s.Files())
+	second := s.Queue("second", withoutFlock)
+	first.Served()
+	second.Served()
+	s.RequireClean()
+}
+
+func TestAGateHeldWithNoRecordIsReported(t *testing.T) {
+	s := rig.Parallel(t)
+	gate, err := os.Create(s.Path + ".gate")
+	require.NoError(t, err)
+	defer gate.Close()
+	require.NoError(t, filelock.Try(gate))
+
+	require.Nil(t, s.Busy(background, s.Options()))
+	require.Nil(t, s.Status().Holder)
+	w := s.StartWait("waiter")
+	w.Stderr.Await("heavy-lock: nobody is recorded as the holder, but another process is using " + s.Path + ".gate")
+	filelock.Close(gate)
+	w.Served()
+	require.NotContains(t, w.Stderr.String(), "waiting for pid")
+	s.RequireClean()
+}
+
+func TestAGateUnlinkedBeforeTheFlockAdmitsNobody(t *testing.T) {
+	s := rig.Parallel(t)
+	pause, opened, resume := rig.PauseAt(t, "opened the gate")
+	late := s.StartWait("late", pause)
+	opened()
+	// Another run clears that gate away and holds a new one.
+	first := s.StartWait("first")
+	require.NoError(t, first.Result())
+	require.NoError(t, os.Remove(s.Path))
+	resume()
+	late.Stderr.Await("running `first`")
+	first.Served()
+	late.Served()
+}
+
+func TestADeadHoldersCopyAdmitsNobody(t *testing.T) {
+	s := rig.Parallel(t)
+	p := s.HolderProcess("killed")
+	id := s.Recorded().ID
+	p.Signal(syscall.SIGKILL)
+	p.Wait()
+	require.NoError(t, os.Remove(s.Path))
+	s.Acquire(background, s.Options(rig.EnvID, id))
+	require.Equal(t, os.Getpid(), s.Recorded().PID)
+}
+
+func TestNoChildInheritsTheGate(t *testing.T) {
+	s := rig.Parallel(t)
+	s.Hold()
+	s.Run("sh", "-c", `for fd in /dev/fd/*; do [ ! "$fd" -ef "$HEAVY_PROCESS_LOCK.gate" ] || exit 1; done`)
+}

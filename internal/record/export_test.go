@@ -1,0 +1,3 @@
+package record
+
+var Quote = quote

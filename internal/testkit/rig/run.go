@@ -1,0 +1,90 @@
+//go:build unix
+
+package rig
+
+import (
+	"context"
+	"os"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/plan"
+	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+	"github.com/heavylock/heavy-lock/internal/wait"
+)
+
+// A Run is a request that a test may change, and whose steps it may observe.
+type Run struct {
+	wait.Request
+	observers []func(step string) error
+}
+
+// observed has each Run by its id.
+var observed sync.Map
+
+func request(path, name string) wait.Request {
+	pace := plan.UsualPace()
+	pace.Mark = 0
+	return wait.Request{Path: path, ID: record.NewID(), Command: name, Stderr: os.Stderr, Pace: pace}
+}
+
+// At calls do each time the run comes to a step. An error fails the step.
+func At(step string, do func() error) Adjust {
+	return Observe(func(name string) error {
+		if name == step {
+			return do()
+		}
+		return nil
+	})
+}
+
+// Observe calls do at each of the run's steps.
+func Observe(do func(step string) error) Adjust {
+	return func(r *Run) { r.observers = append(r.observers, do) }
+}
+
+// FailOnce fails a step the first time that the run comes to it.
+func FailOnce(step string, err error) Adjust {
+	return At(step, func() (first error) {
+		first, err = err, nil
+		return first
+	})
+}
+
+// PauseAt holds a run at a step. It returns the run's adjustment, a function
+// that waits until it is there, and one that lets it go on.
+func PauseAt(t *testing.T, step string) (adjust Adjust, reached, resume func()) {
+	there, arrive := context.WithCancel(context.Background())
+	released, release := context.WithTimeout(context.Background(), locktest.Patience)
+	t.Cleanup(func() { arrive(); release() })
+	adjust = At(step, func() error {
+		arrive()
+		<-released.Done()
+		return nil
+	})
+	return adjust, func() { locktest.Eventually(t, "it reaches "+step, func() bool { return there.Err() != nil }) }, release
+}
+
+// NeverPolls leaves a run nothing but the bell.
+func NeverPolls(r *Run) { r.Pace.Poll, r.Pace.Remind = time.Hour, time.Hour }
+
+// Patient keeps a run from passing a waiter that seems paused.
+func Patient(r *Run) { r.Pace.Patience = time.Hour }
+
+func observe(id, name string) error {
+	if name == os.Getenv("KILL_AT") {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		time.Sleep(time.Hour)
+	}
+	if r, ok := observed.Load(id); ok {
+		for _, do := range r.(*Run).observers {
+			if err := do(name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

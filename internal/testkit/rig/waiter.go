@@ -1,0 +1,64 @@
+//go:build unix
+
+package rig
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/tenure"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+)
+
+// A Waiter is a wait in this process.
+type Waiter struct {
+	Stderr locktest.Output
+	Cancel context.CancelFunc
+
+	t    *testing.T
+	done chan struct{}
+	held *tenure.Tenure
+	err  error
+}
+
+// Ended reports whether the wait is over, either way.
+func (w *Waiter) Ended() bool {
+	select {
+	case <-w.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Result waits for the wait to end, and returns its error.
+func (w *Waiter) Result() error {
+	w.t.Helper()
+	locktest.Eventually(w.t, "the wait ends", w.Ended)
+	return w.err
+}
+
+// Served requires that the waiter gets the lock, and releases it.
+func (w *Waiter) Served() {
+	w.t.Helper()
+	require.NoError(w.t, w.Result())
+	held := w.held
+	w.held = nil
+	require.NoError(w.t, held.End())
+}
+
+// ServeInOrder fails if any waiter gets the lock before one ahead of it.
+func ServeInOrder(t *testing.T, waiters ...*Waiter) {
+	t.Helper()
+	for i, w := range waiters {
+		locktest.Eventually(t, "the next is served", func() bool {
+			for j, later := range waiters[i+1:] {
+				require.False(t, later.Ended(), "waiter %d went before %d", i+1+j, i)
+			}
+			return w.Ended()
+		})
+		w.Served()
+	}
+}
