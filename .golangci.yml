@@ -1,11 +1,12 @@
 version: "2"
 
 run:
-  build-tags: [mage]
+  build-tags: [mage, compat]
 
 linters:
   enable:
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -14,6 +15,109 @@ linters:
     - unconvert
     - unparam
   settings:
+    depguard:
+      # Imports run one way: a package may import only from the rows before its
+      # own. docs/development.md has the same rows. Tests are exempt.
+      rules:
+        base:
+          list-mode: lax
+          files: ["**/internal/text/*.go", "**/internal/step/*.go", "**/internal/filelock/*.go", "**/internal/proc/*.go", "**/internal/plan/*.go", "!$test"]
+          deny: &module
+            - pkg: github.com/heavylock/heavy-lock
+              desc: it is not in an earlier row
+        records:
+          list-mode: lax
+          files: ["**/internal/record/*.go", "**/internal/child/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/text
+            - github.com/heavylock/heavy-lock/internal/step
+            - github.com/heavylock/heavy-lock/internal/filelock
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/plan
+          deny: *module
+        # Rules 3 to 6 know nothing of the line, of history or of printing.
+        rules:
+          list-mode: lax
+          files: ["**/internal/lockfile/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/step
+          deny: *module
+        files:
+          list-mode: lax
+          files: ["**/internal/lockfile/*.go", "**/internal/gate/*.go", "**/internal/line/*.go", "**/internal/report/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/text
+            - github.com/heavylock/heavy-lock/internal/step
+            - github.com/heavylock/heavy-lock/internal/filelock
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/child
+          deny: *module
+        lock:
+          list-mode: lax
+          files: ["**/internal/lock/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/text
+            - github.com/heavylock/heavy-lock/internal/step
+            - github.com/heavylock/heavy-lock/internal/filelock
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/lockfile
+            - github.com/heavylock/heavy-lock/internal/gate
+            - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/report
+          deny: *module
+        tenure:
+          list-mode: lax
+          files: ["**/internal/tenure/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/text
+            - github.com/heavylock/heavy-lock/internal/step
+            - github.com/heavylock/heavy-lock/internal/filelock
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/lockfile
+            - github.com/heavylock/heavy-lock/internal/gate
+            - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/report
+            - github.com/heavylock/heavy-lock/internal/lock
+          deny: *module
+        wait:
+          list-mode: lax
+          files: ["**/internal/wait/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/text
+            - github.com/heavylock/heavy-lock/internal/step
+            - github.com/heavylock/heavy-lock/internal/filelock
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/lockfile
+            - github.com/heavylock/heavy-lock/internal/gate
+            - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/report
+            - github.com/heavylock/heavy-lock/internal/lock
+            - github.com/heavylock/heavy-lock/internal/tenure
+          deny: *module
+        api:
+          list-mode: lax
+          files: ["**/heavylock/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/
+          deny: *module
+        product:
+          files: ["!**/internal/testkit/**", "!**/magefile.go", "!$test"]
+          deny:
+            - pkg: github.com/heavylock/heavy-lock/internal/testkit
+              desc: test support stays out of the product
     errcheck:
       exclude-functions:
         # A file that was written is closed by hand, with its error checked.

@@ -21,6 +21,14 @@ const actionlint = "github.com/rhysd/actionlint/cmd/actionlint@v1.7.12"
 // Test runs all the tests.
 func Test() error { return sh.RunVLocked("go", "test", "./...") }
 
+// Compat runs released builds, from the git history, beside this one.
+func Compat() error { return tagged("compat", "Compat") }
+
+// tagged runs the tests in e2e that a build tag adds.
+func tagged(tag, prefix string) error {
+	return sh.RunVLocked("go", "test", "-count=1", "-tags", tag, "-run", "^Test"+prefix, "./e2e")
+}
+
 // Lint checks all Go code and the GitHub workflow.
 func Lint() error {
 	defer magehelpers.Hold()()

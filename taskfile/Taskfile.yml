@@ -19,7 +19,7 @@ tasks:
     preconditions: &installed
       - sh: command -v {{shellQuote .PROGRAM}}
         msg: >-
-          {{.PROGRAM}} was not found. Install it with `go install ./cmd/heavy-lock`
+          {{.PROGRAM}} was not found. Install it with `CGO_ENABLED=0 go install ./cmd/heavy-lock`
           in a clone of heavy-lock, or set HEAVY_LOCK to its path.
     cmds:
       - >-
