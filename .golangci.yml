@@ -27,7 +27,7 @@ linters:
               desc: it is not in an earlier row
         records:
           list-mode: lax
-          files: ["**/internal/record/*.go", "**/internal/child/*.go", "!$test"]
+          files: ["**/internal/record/*.go", "**/internal/settings/*.go", "**/internal/child/*.go", "**/internal/tether/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
@@ -54,7 +54,9 @@ linters:
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
             - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
           deny: *module
         lock:
           list-mode: lax
@@ -66,7 +68,9 @@ linters:
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
             - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
@@ -82,7 +86,9 @@ linters:
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
             - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
@@ -99,7 +105,9 @@ linters:
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
             - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line

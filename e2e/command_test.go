@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -63,7 +64,7 @@ func TestASignalReachesTheCommandsGroupOnce(t *testing.T) {
 	for _, sig := range forwarded {
 		t.Run(unix.SignalName(sig), func(t *testing.T) {
 			s := parallel(t)
-			p := s.wrap("sh", "-c", `trap : HUP INT QUIT USR1 USR2 ALRM TERM; job wait; exit 9`)
+			p := s.wrap("sh", "-c", `trap : HUP INT QUIT USR1 USR2 ALRM TERM ABRT XCPU SEGV; job wait; exit 9`)
 			s.AwaitPID("pid")
 			p.SignalGroup(sig)
 			s.awaitLog("SIG")
@@ -103,33 +104,97 @@ func TestAResizeOrAResumeDoesNotEndAWait(t *testing.T) {
 	require.Equal(t, "ran\n", s.Read("log"))
 }
 
-// The line "acquired after" is written between taking the lock and starting the
-// command, so a full pipe holds the run exactly there.
-func TestASignalJustAfterTheLockIsTakenIsNotLost(t *testing.T) {
-	s := parallel(t)
+// withFullStderr starts cmd with a stderr that takes no more.
+func (s sandbox) withFullStderr(cmd *exec.Cmd) *locktest.Process {
 	r, w, err := os.Pipe()
-	require.NoError(t, err)
-	defer r.Close()
-	defer w.Close()
-	holder, cmd := s.holder(), s.wrapped("sleep", "600")
-	cmd.Stderr = w
-	p := s.Start(cmd)
-	_, err = r.Read(make([]byte, 4096))
-	require.NoError(t, err)
+	require.NoError(s.T, err)
+	s.T.Cleanup(func() { _, _ = r.Close(), w.Close() })
 	fd := int(w.Fd())
-	require.NoError(t, unix.SetNonblock(fd, true))
+	require.NoError(s.T, unix.SetNonblock(fd, true))
 	for err == nil {
 		_, err = unix.Write(fd, []byte{0})
 	}
-	require.NoError(t, unix.SetNonblock(fd, false))
+	require.NoError(s.T, unix.SetNonblock(fd, false))
+	cmd.Stderr = w
+	p := s.Start(cmd)
+	locktest.Eventually(s.T, "it queues", func() bool {
+		return p.Exited() || strings.Contains(s.Run("heavy-lock", "--status").Stdout.String(), fmt.Sprint(" ", p.PID, " "))
+	})
+	return p
+}
 
+func TestASignalJustAfterTheLockIsTakenIsNotLost(t *testing.T) {
+	s := parallel(t)
+	holder, p := s.holder(), s.withFullStderr(s.wrapped("sleep", "600"))
 	holder.Finish()
 	locktest.Eventually(t, "it has the lock", func() bool { return strings.Contains(s.Read(s.Path), "sleep 600") })
 	p.Signal(syscall.SIGTERM)
-	_, err = r.Read(make([]byte, 1<<20))
-	require.NoError(t, err)
 	p.Exits(143)
 	s.RequireClean()
+}
+
+func TestABlockedStderrHoldsUpNothing(t *testing.T) {
+	s := parallel(t)
+	holder := s.holder()
+	s.withFullStderr(s.Command("heavy-lock", "--timeout", "50ms", "--", "true")).Exits(75)
+	ended, served := s.withFullStderr(s.wrapped("true")), s.withFullStderr(s.wrapped("sh", "-c", "echo ran; kill -KILL $$"))
+	ended.Signal(syscall.SIGTERM)
+	ended.Exits(143)
+	holder.Finish()
+	require.Equal(t, "ran\n", served.Exits(137).Stdout.String())
+	s.RequireClean()
+}
+
+func TestAFatalSignalThatWeDidNotSendIsNamed(t *testing.T) {
+	s := parallel(t)
+	for name, want := range map[string]string{"KILL": "9 (killed)", "TERM": "15 (terminated)", "INT": "", "PIPE": ""} {
+		p := s.wrap("sh", "-c", "kill -s $0 $$", name)
+		require.Greater(t, p.Wait(), 128)
+		if want != "" {
+			want = "heavy-lock: the command was ended by signal " + want + "\n"
+		}
+		require.Equal(t, want, p.Stderr.String())
+	}
+	p := s.holder()
+	p.Signal(syscall.SIGTERM)
+	require.Empty(t, p.Exits(143).Stderr.String())
+}
+
+func TestAfterTERMTheHoldLastsAsLongAsTheGroup(t *testing.T) {
+	for name, end := range map[string]func(sandbox, *locktest.Process, int){
+		"until the worker ends": func(s sandbox, p *locktest.Process, _ int) {
+			s.Write("go", "")
+			require.Empty(s.T, p.Exits(143).Stderr.String())
+		},
+		"until a KILL, which reaches the worker": func(s sandbox, p *locktest.Process, worker int) {
+			p.Signal(syscall.SIGKILL)
+			s.awaitEnd(worker)
+		},
+		"but not for ever": func(s sandbox, p *locktest.Process, _ int) {
+			require.Contains(s.T, p.Exits(143).Stderr.String(), "still runs 10s after")
+			s.Write("go", "")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := parallel(t)
+			p := s.wrap("sh", "-c", "echo $$ >shell; job wait; :")
+			worker := s.AwaitPID("pid")
+			p.Signal(syscall.SIGTERM)
+			s.awaitEnd(s.AwaitPID("shell"))
+			next := s.waiting(s.wrapped("true"))
+			end(s, p, worker)
+			next.Exits(0)
+		})
+	}
+}
+
+func TestAHugeCommandIsCutForPeopleAndWholeForPrograms(t *testing.T) {
+	s := parallel(t)
+	huge := strings.Repeat("x", 100_000)
+	s.holding(s.wrapped("env", "A="+huge, "B="+huge))
+	require.Less(t, len(s.waiting(s.wrapped("true")).Stderr.String()), 5000)
+	require.Less(t, len(s.Run("heavy-lock", "--status").Stdout.String()), 5000)
+	require.Contains(t, s.Run("heavy-lock", "--status", "--json").Stdout.String(), "B="+huge+" sh")
 }
 
 func TestASignalAtAnyMomentEndsTheRunCleanly(t *testing.T) {

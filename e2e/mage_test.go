@@ -62,7 +62,7 @@ type outcome struct {
 // likeMage runs mage with its own functions and with ours, and requires one outcome.
 func (s sandbox) likeMage(args ...string) outcome {
 	run := func(env ...string) outcome {
-		p := s.Start(locktest.With(s.mage(args...), append(env, "OUTER=outer")...))
+		p := s.Start(locktest.With(s.mage(args...), append(env, "OUTER=outer", "PID=$$")...))
 		return outcome{p.Wait(), p.Stdout.String(), p.Stderr.String()}
 	}
 	ours := run()
@@ -77,6 +77,7 @@ func TestLockedShBehavesAsMagesOwn(t *testing.T) {
 			s := parallel(t, "mage")
 			const script = `echo '$OUTER $WITH'; echo problem >&2; exit 7`
 			require.Equal(t, 7, s.likeMage("sh", form, script).code)
+			require.Contains(t, s.likeMage("sh", form, "kill -TERM $PID").stderr, "failed to run")
 			verbose := s.likeMage("-v", "sh", form, script)
 			require.Contains(t, verbose.stderr, `exec: sh "-c" "echo 'outer `)
 			s.Start(s.mage("sh", form, `grep -q "$HEAVY_PROCESS_LOCK_ID" $HEAVY_PROCESS_LOCK && printenv HEAVY_PROCESS_LOCK_ID`)).Exits(0)
@@ -209,12 +210,11 @@ func TestWhatAnAbruptEndOfMageLeaves(t *testing.T) {
 		s.Run("heavy-lock", "--no-wait", "--", "true")
 		s.RequireClean()
 	})
-	t.Run("mage -t leaves the command running unlocked", func(t *testing.T) {
+	t.Run("mage -t ends the command", func(t *testing.T) {
 		s := parallel(t, "mage")
 		s.Start(s.mage("-t", "3s", "form", "RunLocked", "wait")).Exits(1)
-		s.Run("heavy-lock", "--no-wait", "--", "true")
-		require.False(t, locktest.Ended(t, s.AwaitPID("pid")))
-		s.Write("go", "")
+		s.Run("heavy-lock", "--", "true")
+		s.awaitEnd(s.AwaitPID("pid"))
 	})
 	t.Run("SIGTERM to mage alone leaves the build holding", func(t *testing.T) {
 		s := parallel(t, "mage")

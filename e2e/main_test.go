@@ -47,6 +47,8 @@ func job(steps []string) {
 			fullScreen()
 		case "wait":
 			waitForGo(name)
+		case "orphan":
+			must(exec.Command("sh", "-c", "job wait:$0 &", name).Run())
 		case "note":
 			note(name)
 		default:
@@ -128,6 +130,7 @@ func waitForGo(name string) {
 
 var forwarded = []syscall.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGTERM,
+	syscall.SIGABRT, syscall.SIGXCPU, syscall.SIGSEGV,
 }
 
 var linkJob = sync.OnceValue(func() error {

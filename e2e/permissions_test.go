@@ -114,3 +114,20 @@ func TestTheFolderIsNeverListed(t *testing.T) {
 	s.chmod(s.Folder(), 0o777)
 	s.RequireClean()
 }
+
+// Under umask 077, root's new gate and line are closed to others until the chmod.
+func TestWhatSudoHasNotYetOpenedUpShutsNobodyOut(t *testing.T) {
+	s := parallel(t)
+	require.NoError(t, os.WriteFile(s.Path+".gate", nil, 0))
+	require.NoError(t, os.Mkdir(s.Path+".queue", 0))
+	s.Start(s.asUser("true")).Exits(0)
+	s.RequireClean()
+}
+
+func TestSudosFirstRunLeavesTheHomeToItsUser(t *testing.T) {
+	s := parallel(t)
+	s.Start(locktest.Unprivileged(s.Command("mkdir", "home"))).Exits(0)
+	home := []string{"HEAVY_PROCESS_LOCK=", "HOME=" + s.In("home")}
+	s.holding(locktest.With(s.asSudo(), home...)).Finish()
+	s.Start(locktest.With(s.asUser("touch", "home/.cache/mine"), home...)).Exits(0)
+}

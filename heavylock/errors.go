@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/heavylock/heavy-lock/internal/proc"
 	"github.com/heavylock/heavy-lock/internal/record"
-	"github.com/heavylock/heavy-lock/internal/report"
 	"github.com/heavylock/heavy-lock/internal/text"
 	"github.com/heavylock/heavy-lock/internal/wait"
 )
@@ -38,16 +35,22 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // BusyError is how [TryAcquire] says that it would have had to wait.
 type BusyError struct {
-	// Holder is nil when the lock is free but others are ahead.
+	// Holder is nil when the lock is free but others are ahead, or are just taking it.
 	Holder *Holder
+
+	why *wait.Busy
 }
 
 // Error names the holder, on one line.
 func (e *BusyError) Error() string {
-	if e.Holder == nil {
-		return "the lock is free, but other runs are ahead"
+	if e.why != nil {
+		return e.why.Error()
 	}
-	return "the lock is held by " + report.Describe((*record.Holder)(e.Holder), time.Now().In(proc.Zone()))
+	var busy wait.Busy
+	if h := e.Holder; h != nil {
+		busy.Holder = &record.Holder{PID: h.PID, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt}
+	}
+	return busy.Error()
 }
 
 // withHint adds the way out to an error about an unusable path.
@@ -57,11 +60,11 @@ func withHint(err error) error {
 
 // failure turns what ended a run's way to the lock into the error for its caller.
 func failure(path string, err error) error {
-	var busy *BusyError
+	var busy *wait.Busy
 	var inFile wait.FileError
 	switch {
 	case errors.As(err, &busy):
-		return busy
+		return &BusyError{Holder: publicHolder(busy.Holder), why: busy}
 	case errors.As(err, &inFile):
 		return &Error{Op: opTake, Path: path, Err: withHint(inFile.Err)}
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):

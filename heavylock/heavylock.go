@@ -1,7 +1,8 @@
 // Package heavylock is one lock per machine for heavy work, so that builds,
 // type checks and test suites from every repository run one at a time.
 //
-// [Do] holds the lock around a function, and [Acquire] until [Hold.Release].
+// [Run] holds the lock around a command, [Do] around a function, and
+// [Acquire] until [Hold.Release].
 // Runs are served in the order they arrive. A child process joins its parent's
 // hold through [Hold.Env], and a nested call through the context. When the
 // variable CI is not empty, every call succeeds at once and takes no lock.
@@ -13,13 +14,38 @@
 package heavylock
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"sync/atomic"
 
 	"github.com/heavylock/heavy-lock/internal/plan"
 	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/report"
 	"github.com/heavylock/heavy-lock/internal/tenure"
+	"github.com/heavylock/heavy-lock/internal/tether"
 	"github.com/heavylock/heavy-lock/internal/wait"
 )
+
+// Run starts cmd once it holds the lock, and waits for it. The command can join
+// the hold, and never outlives it: if this process is killed or exits, or if
+// cmd is killed outright, so is everything that cmd has started.
+//
+// [Options.Command] defaults to cmd's arguments. An error from cmd is returned
+// as it is. Any other is an [*Error].
+func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
+	opts.Command = cmp.Or(opts.Command, strings.Join(cmd.Args, " "))
+	return Do(ctx, opts, func(ctx context.Context) error {
+		hold, _ := FromContext(ctx)
+		if hold.Env() == nil {
+			return cmd.Run()
+		}
+		cmd.Env = append(cmd.Environ(), hold.Env()...)
+		return tether.Run(cmd, hold.shared.tenure.Gate())
+	})
+}
 
 // Do runs fn while it holds the lock, with a context that carries the hold.
 // It releases the lock when fn returns, panics or calls runtime.Goexit.
@@ -53,14 +79,11 @@ func Acquire(ctx context.Context, opts Options) (*Hold, error) {
 // TryAcquire is [Acquire] without the wait. It returns a [*BusyError] when the
 // lock is held or others are in line for it.
 func TryAcquire(ctx context.Context, opts Options) (*Hold, error) {
-	return acquire(ctx, opts, func(r *wait.Run, ctx context.Context) (*tenure.Tenure, error) {
-		held, holder, err := r.Try(ctx)
-		if held == nil && err == nil {
-			err = &BusyError{Holder: (*Holder)(holder)}
-		}
-		return held, err
-	})
+	return acquire(ctx, opts, (*wait.Run).Try)
 }
+
+// toldOfCI keeps the notice to one line in a process.
+var toldOfCI atomic.Bool
 
 func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Context) (*tenure.Tenure, error)) (*Hold, error) {
 	opts = opts.withDefaults()
@@ -71,7 +94,10 @@ func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Con
 	if hold := joinCarried(ctx, func(held string) bool { return opts.Path == "" || samePath(held, path) }); hold != nil {
 		return hold, nil
 	}
-	if opts.Getenv(envCI) != "" { // rule 8
+	if ci := opts.Getenv(envCI); ci != "" { // rule 8
+		if (ci == "0" || strings.EqualFold(ci, "false")) && !toldOfCI.Swap(true) {
+			fmt.Fprintf(report.NewOutbox(opts.Stderr), "heavy-lock: CI=%s skips the lock, as any value does; unset CI to use it\n", ci)
+		}
 		return &Hold{shared: &shared{holds: 1}}, nil
 	}
 	if pathErr != nil {

@@ -11,6 +11,8 @@ import (
 type Hold struct {
 	shared   *shared
 	released bool // guarded by mu
+	release  sync.Once
+	err      error // of the release
 }
 
 // A shared is one taking of the lock, and the count of the holds on it.
@@ -24,6 +26,10 @@ var (
 	mu    sync.Mutex
 	taken = map[string]*shared{} // by this process, and not yet released, by id
 )
+
+func init() {
+	tenure.Of = func(h tenure.Handle) *tenure.Tenure { return h.(*Hold).shared.tenure }
+}
 
 func newHold(path string, t *tenure.Tenure) *Hold {
 	s := &shared{id: t.ID(), path: path, tenure: t, holds: 1}
@@ -52,8 +58,13 @@ func joinInherited(path, id string) *Hold {
 
 // Release gives up the hold. The lock goes with the last of this process's
 // holds that joined each other; a child that joined does not keep it.
-// A second call does nothing and returns nil.
+// A second call does nothing, and returns what the first did.
 func (h *Hold) Release() error {
+	h.release.Do(func() { h.err = h.end() })
+	return h.err
+}
+
+func (h *Hold) end() error {
 	if !h.drop() || h.shared.tenure == nil {
 		return nil
 	}
@@ -72,7 +83,7 @@ func (h *Hold) Release() error {
 func (h *Hold) drop() bool {
 	mu.Lock()
 	defer mu.Unlock()
-	if h.released || h.shared == nil {
+	if h.shared == nil {
 		return false
 	}
 	h.released = true

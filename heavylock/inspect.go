@@ -6,6 +6,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/line"
 	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/record"
 )
 
 // Status is the lock at one moment.
@@ -49,9 +50,16 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	if err != nil {
 		return Status{}, &Error{Op: opInspect, Path: path, Err: withHint(err)}
 	}
-	status := Status{Path: path, Holder: (*Holder)(seen.Holder)}
+	status := Status{Path: path, Holder: publicHolder(seen.Holder)}
 	for _, w := range line.Of(path).Waiters(seen.Holder) {
-		status.Waiters = append(status.Waiters, Waiter(w))
+		status.Waiters = append(status.Waiters, Waiter{PID: w.PID, Command: w.Command, Cwd: w.Cwd, Since: w.Since})
 	}
 	return status, nil
+}
+
+func publicHolder(h *record.Holder) *Holder {
+	if h == nil {
+		return nil
+	}
+	return &Holder{h.ID, h.PID, h.ProcessStartedAt, h.Command, h.Cwd, h.StartedAt}
 }

@@ -26,11 +26,12 @@ func TestInspectShowsTheLineAndChangesNothing(t *testing.T) {
 	before := rig.Snapshot(t, s.Folder())
 
 	status, err := heavylock.Inspect(background, s.Options("CI", "true"))
+	h := s.Recorded()
 	require.NoError(t, err)
 	require.Len(t, status.Waiters, 1)
 	require.WithinRange(t, status.Waiters[0].Since, began, time.Now())
 	require.Equal(t, heavylock.Status{
-		Path: s.Path, Holder: (*heavylock.Holder)(s.Recorded()),
+		Path: s.Path, Holder: &heavylock.Holder{ID: h.ID, PID: h.PID, ProcessStartedAt: h.ProcessStartedAt, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt},
 		Waiters: []heavylock.Waiter{{PID: waiter.PID, Command: "waiter", Cwd: s.Dir, Since: status.Waiters[0].Since}},
 	}, status)
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
 const (
@@ -36,7 +38,8 @@ type Options struct {
 	Getenv func(string) string
 
 	// Stderr receives the lines that a waiter prints, one Write each. The
-	// default is os.Stderr.
+	// default is os.Stderr. The run does not wait for a Write that blocks, so
+	// such a Write may end after the call that made it.
 	Stderr io.Writer
 }
 
@@ -64,6 +67,9 @@ func (o Options) lockPath() (string, error) {
 			return "~/.cache/heavy-process.lock", fmt.Errorf("%s is not set; set it, or set %s to a file", envHome, envPath)
 		}
 		path = filepath.Join(home, ".cache", "heavy-process.lock")
+	}
+	if err := settings.Unexpanded(path); err != nil {
+		return path, fmt.Errorf("%w, here or in other implementations; set %s to an absolute path", err, envPath)
 	}
 	if os.IsPathSeparator(path[len(path)-1]) {
 		return path, withHint(fmt.Errorf("%s names a folder", path))

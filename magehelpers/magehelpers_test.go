@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -132,4 +133,30 @@ func ExampleSerialDeps() {
 	// Output:
 	// build
 	// test
+}
+
+func TestParallelCallsThatBringAHoldKeepEachOthersVariables(t *testing.T) {
+	s := locktest.New(t)
+	t.Setenv("HEAVY_PROCESS_LOCK", s.Path)
+	for range 100 {
+		require.NoError(t, heavylock.Do(context.Background(), heavylock.Options{}, func(ctx context.Context) error {
+			var calls sync.WaitGroup
+			for i := range 8 {
+				calls.Add(1)
+				go func() {
+					defer calls.Done()
+					assert.NoError(t, magehelpers.Do(ctx, func(context.Context) error {
+						for range 50 * i {
+							assert.NotEmpty(t, os.Getenv("HEAVY_PROCESS_LOCK_ID"))
+							runtime.Gosched()
+						}
+						return nil
+					}))
+				}()
+			}
+			calls.Wait()
+			return nil
+		}))
+		require.Empty(t, os.Getenv("HEAVY_PROCESS_LOCK_ID"))
+	}
 }

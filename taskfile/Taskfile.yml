@@ -22,7 +22,19 @@ tasks:
           {{.PROGRAM}} was not found. Install it with `CGO_ENABLED=0 go install ./cmd/heavy-lock`
           in a clone of heavy-lock, or set HEAVY_LOCK to its path.
     cmds:
+      # Task has put the root's env and dotenv into this command's environment,
+      # where the second Task would prefer them to the task's own. So drop what
+      # the first Task did not inherit, except the lock's own settings.
       - >-
+        {{if not (osIsAbs .ROOT_TASKFILE) -}}
+        echo {{shellQuote (print "heavy-lock: a second Task cannot read this Taskfile; run: heavy-lock -- task " (index .MATCH 0))}} >&2; exit 2;
+        {{end -}}
+        {{range $key, $value := . -}}
+        {{if or (env $key) (hasPrefix "HEAVY_" $key) -}}
+        {{else if and $value (regexMatch "^[A-Za-z_][A-Za-z0-9_]*$" $key)}}[ -z "${{$key}}" ] || unset {{$key}};
+        {{else}}unset -v {{shellQuote $key}};
+        {{end -}}
+        {{end -}}
         {{shellQuote .PROGRAM}} -- {{shellQuote .TASK_EXE}} {{shellQuote (index .MATCH 0)}}
         --exit-code --taskfile {{shellQuote .ROOT_TASKFILE}} --dir {{shellQuote .ROOT_DIR}}
         {{- if .CLI_FORCE}} --force{{end}}

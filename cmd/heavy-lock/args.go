@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
 const usage = `Usage:
@@ -17,7 +19,7 @@ const usage = `Usage:
 Runs COMMAND when no other heavy command on this machine is running.
 
 Options:
-  --timeout DURATION  give up after waiting this long, such as 90s or 10m
+  --timeout DURATION  give up after waiting this long, such as 30 (seconds) or 10m
   --no-wait           give up unless the lock is free now
   --status            show the holder and the line
   --json              with --status, print JSON
@@ -67,8 +69,8 @@ func parse(args []string) (request, error) {
 		return req, err
 	}
 	if timeout != nil {
-		if req.timeout, err = time.ParseDuration(*timeout); err != nil || req.timeout < 0 {
-			return req, fmt.Errorf("--timeout takes a duration such as 90s, 10m or 1h30m, not %q", *timeout)
+		if req.timeout, err = settings.Duration(*timeout); err != nil {
+			return req, fmt.Errorf("--timeout %w", err)
 		}
 	}
 	req.limited = noWait || timeout != nil

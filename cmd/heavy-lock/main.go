@@ -7,11 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"strings"
-	"sync"
-	"syscall"
 
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/child"
@@ -30,8 +27,8 @@ func main() {
 	req, err := parse(os.Args[1:])
 	if err != nil {
 		complain(err)
-		fmt.Fprint(os.Stderr, "\n", usage)
-		os.Exit(exitUsage)
+		fmt.Fprint(stderr, "\n", usage)
+		exit(exitUsage)
 	}
 	switch {
 	case req.help:
@@ -44,12 +41,19 @@ func main() {
 		err = printStatus(os.Stdout, req.json)
 	default:
 		runner := child.NewRunner()
-		runner.Exit(run(runner, req))
+		result := run(runner, req)
+		stderr.Flush(lastWords)
+		runner.Exit(result)
 	}
 	if err != nil {
 		complain(err)
-		os.Exit(exitLock)
+		exit(exitLock)
 	}
+}
+
+func exit(code int) {
+	stderr.Flush(lastWords)
+	os.Exit(code)
 }
 
 // run returns with the lock released.
@@ -76,14 +80,20 @@ func run(runner *child.Runner, req request) child.Result {
 	}
 	result, err := runner.Run(req.command)
 	if err != nil {
-		complain(fmt.Errorf("cannot start `%s`: %w%s", req.command[0], err, startHint(req.command[0])))
+		complain(fmt.Errorf("cannot start `%s`: %w%s", text.Cut(req.command[0], 4<<10), err, startHint(req.command[0])))
 		return child.Result{Code: exitCannotStart}
+	}
+	if result.Surprise {
+		say("the command was ended by signal %d (%v)", int(result.Signal), result.Signal)
+	}
+	if result.Stragglers {
+		say("part of the command still runs %v after it was told to end; releasing the lock", child.Linger)
 	}
 	return result
 }
 
 func acquire(ctx context.Context, req request) (*heavylock.Hold, error) {
-	opts := heavylock.Options{Command: strings.Join(req.command, " "), Stderr: stderr{}}
+	opts := heavylock.Options{Command: strings.Join(req.command, " "), Stderr: stderr}
 	if !req.limited {
 		return heavylock.Acquire(ctx, opts)
 	}
@@ -115,19 +125,6 @@ func startHint(name string) string {
 	}
 	return ""
 }
-
-// stderr is os.Stderr, except that a closed pipe does not end the process.
-type stderr struct{}
-
-// Ignoring the signal would do too, but the command would inherit that.
-var catchBrokenPipe = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
-
-func (stderr) Write(line []byte) (int, error) {
-	catchBrokenPipe()
-	return os.Stderr.Write(line)
-}
-
-func complain(err error) { fmt.Fprintln(stderr{}, "heavy-lock:", text.Escape(err.Error())) }
 
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {

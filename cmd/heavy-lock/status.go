@@ -36,7 +36,7 @@ func printTable(out io.Writer, status heavylock.Status, now time.Time) error {
 		fmt.Fprintln(table, "PLACE\tPID\tFOR\tFOLDER\tCOMMAND")
 	}
 	row := func(place string, pid int, since time.Time, cwd, command string) {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", place, pid, text.Elapsed(now.Sub(since)), text.Escape(cwd), text.Escape(command))
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", place, pid, text.Elapsed(now.Sub(since)), text.Show(cwd), text.Show(command))
 	}
 	if h := status.Holder; h != nil {
 		row("holder", h.PID, h.StartedAt, h.Cwd, h.Command)

@@ -26,12 +26,9 @@ func main() {
 	}
 }
 
-// run starts a command that joins the hold if it asks for the lock itself.
+// run starts a command inside the hold, which ctx carries.
 func run(ctx context.Context, name string, args ...string) error {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	if hold, ok := heavylock.FromContext(ctx); ok {
-		cmd.Env = append(cmd.Environ(), hold.Env()...)
-	}
-	return cmd.Run()
+	return heavylock.Run(ctx, heavylock.Options{}, cmd)
 }

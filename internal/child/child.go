@@ -11,10 +11,23 @@
 //	r.Exit(result)
 package child
 
-import "syscall"
+import (
+	"syscall"
+	"time"
+)
 
 // A Result is how the command, or the wait before it, ended.
 type Result struct {
 	Code   int            // the exit code, or 128 + Signal
 	Signal syscall.Signal // what killed the command or ended the wait, or 0
+
+	// Surprise says that the signal came neither through us nor from an
+	// ordinary Ctrl-C or closed pipe. A shell would name it.
+	Surprise bool
+	// Stragglers says that part of the command outlasted a TERM by [Linger].
+	Stragglers bool
 }
+
+// Linger is how long the rest of a command may take to follow its first
+// process, once it has been told to end.
+const Linger = 10 * time.Second

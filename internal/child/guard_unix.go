@@ -13,7 +13,7 @@ import (
 // newGuard.
 type guard interface {
 	watch(group int)
-	// dismiss spares the group. It must follow the command's end at once: from
+	// dismiss spares the group. It must follow the group's end at once: from
 	// then on the system may give the group's number to another.
 	dismiss()
 }

@@ -45,7 +45,9 @@ func (j *job) supervise() Result {
 			j.resume()
 		case status := <-changes:
 			if ended(status) {
-				return j.finish(status)
+				result := j.finish(status)
+				result.Stragglers = !j.linger()
+				return result
 			}
 			j.stopped(status.StopSignal())
 		}
@@ -174,5 +176,28 @@ func (j *job) finish(status syscall.WaitStatus) Result {
 		_ = syscall.Kill(0, sig)
 		time.Sleep(tick) // so that a waiter in our group hears it before its turn comes
 	}
-	return killedBy(sig)
+	result := killedBy(sig)
+	result.Surprise = sig != syscall.SIGINT && sig != syscall.SIGPIPE && !slices.Contains(j.forwarded, sig)
+	return result
+}
+
+// linger waits for the rest of a group that was told to end, and reports
+// whether it did. A shell dies of TERM at once, while its workers clean up.
+func (j *job) linger() bool {
+	if !slices.Contains(j.forwarded, syscall.SIGTERM) && !slices.Contains(j.forwarded, syscall.SIGHUP) {
+		return true
+	}
+	for began := time.Now(); proc.GroupLives(j.pid); {
+		if time.Since(began) >= Linger {
+			return false
+		}
+		select {
+		case sig := <-j.signals:
+			if slices.Contains(terminating, sig.(syscall.Signal)) {
+				j.forward(sig.(syscall.Signal))
+			}
+		case <-time.After(min(time.Millisecond+time.Since(began)/4, tick)):
+		}
+	}
+	return true
 }

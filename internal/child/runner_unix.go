@@ -11,11 +11,21 @@ import (
 	"time"
 )
 
-// terminating lists the signals that end a wait, and that go to the command
-// once it runs.
-var terminating = []syscall.Signal{
-	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGTERM,
-}
+var (
+	// usual lists the signals by which people and supervisors end a process.
+	usual = []syscall.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGTERM,
+	}
+	// rare lists the others that would end the bare command, and that Go would
+	// drop or answer with a dump.
+	rare = []syscall.Signal{
+		syscall.SIGABRT, syscall.SIGXCPU, syscall.SIGVTALRM,
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS,
+	}
+	// terminating lists the signals that end a wait, and that go to the command
+	// once it runs.
+	terminating = slices.Concat(usual, rare)
+)
 
 // A Runner owns this process's signals and terminal.
 type Runner struct {
@@ -30,12 +40,12 @@ type Runner struct {
 // the time would be added to a hand-off.
 func NewRunner() *Runner {
 	r := &Runner{signals: make(chan os.Signal, 64), catchCtrlZ: func() {}, terminal: openTerminal()}
-	r.catch(terminating...)
+	r.catch(usual...)
 	if !ignored(syscall.SIGTSTP) {
 		r.catchCtrlZ = catchLater(r.signals, syscall.SIGTSTP)
 	}
-	// Each signal takes a while to set up, and only Run needs these two.
-	go r.catch(syscall.SIGCONT, syscall.SIGWINCH)
+	// Each signal takes a while to set up, and these can come a moment later.
+	go r.catch(append([]syscall.Signal{syscall.SIGCONT, syscall.SIGWINCH}, rare...)...)
 	r.guard, r.guardErr = newGuard()
 	return r
 }
@@ -77,7 +87,7 @@ func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
 }
 
 // Run starts the command and returns when it has ended. What it leaves running
-// is neither killed nor waited for.
+// is never killed, and is waited for only after a TERM or a HUP.
 func (r *Runner) Run(argv []string) (Result, error) {
 	if r.guardErr != nil {
 		return Result{}, r.guardErr

@@ -19,9 +19,18 @@ func Try(file *os.File) error { return try(file) }
 // Show lets [Shown] see the lock that the caller has on file.
 func Show(file *os.File) { show(file) }
 
-// Shown reports, without taking it, whether another open file has the lock.
-// False is no proof that it is free.
-func Shown(file *os.File) bool { return shown(file) }
+// A Showing is what the kernel tells of a file's lock.
+type Showing int
+
+// A lock that its owner has not shown may look Free.
+const (
+	Unknown Showing = iota // the file system does not say
+	Free
+	Held
+)
+
+// Shown asks, without taking it, whether another open file has the lock.
+func Shown(file *os.File) Showing { return shown(file) }
 
 // Close unlocks file and closes it. Closing alone would not do: a child between
 // fork and exec shares the open file.
@@ -32,8 +41,11 @@ func Close(file *os.File) {
 
 // InPlace reports whether the path that file was opened by still names it.
 // Whoever locks a file that others may unlink must ask this next.
-func InPlace(file *os.File) bool {
+func InPlace(file *os.File) bool { return IsAt(file, file.Name()) }
+
+// IsAt reports whether path names an open file.
+func IsAt(file *os.File, path string) bool {
 	locked, lockedErr := file.Stat()
-	named, namedErr := os.Lstat(file.Name())
+	named, namedErr := os.Lstat(path)
 	return lockedErr == nil && namedErr == nil && os.SameFile(locked, named)
 }

@@ -22,7 +22,13 @@ func unlock(file *os.File) {
 	_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
 }
 
-func shown(file *os.File) bool {
+func shown(file *os.File) Showing {
 	query := unix.Flock_t{Type: unix.F_WRLCK}
-	return unix.FcntlFlock(file.Fd(), queryLock, &query) == nil && query.Type != unix.F_UNLCK
+	switch err := unix.FcntlFlock(file.Fd(), queryLock, &query); {
+	case err != nil:
+		return Unknown
+	case query.Type == unix.F_UNLCK:
+		return Free
+	}
+	return Held
 }

@@ -7,11 +7,14 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/filelock"
 	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/lockfile"
 	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/internal/testkit/rig"
@@ -21,7 +24,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 var background = context.Background()
 
-var withoutFlock = rig.At("flock", func() error { return syscall.ENOLCK })
+var withoutFlock = rig.At("flock", func() error { return syscall.ENOTSUP })
 
 // replayReclaimRace returns how many runs end up holding. A judges the lock
 // stale and stalls, B reclaims and takes it, A renames B's file away, and C
@@ -120,4 +123,49 @@ func TestNoChildInheritsTheGate(t *testing.T) {
 	s := rig.Parallel(t)
 	s.Hold()
 	s.Run("sh", "-c", `for fd in /dev/fd/*; do [ ! "$fd" -ef "$HEAVY_PROCESS_LOCK.gate" ] || exit 1; done`)
+}
+
+func TestOnlyALackOfSupportDropsTheGate(t *testing.T) {
+	for _, cause := range []error{syscall.ENOLCK, syscall.EIO, syscall.EBADF} {
+		s := rig.New(t)
+		err := s.StartWait("test", rig.FailOnce("flock", cause)).Result()
+		require.ErrorIs(t, err, cause)
+		require.ErrorContains(t, err, "flock "+s.Path+".gate")
+		require.NoFileExists(t, s.Path)
+		s.Free()
+	}
+}
+
+func TestTheIDOfAKilledHolderJoinsNothing(t *testing.T) {
+	s := rig.Parallel(t)
+	p := s.HolderProcess("killed")
+	id := s.Recorded().ID
+	p.Signal(syscall.SIGKILL)
+	p.Wait()
+	s.Acquire(background, s.Options(rig.EnvID, id))
+	require.Equal(t, os.Getpid(), s.Recorded().PID)
+}
+
+// The record of a holder from another pid namespace can match a live process here.
+func TestAFreeGateProvesDeathWhateverThePidSays(t *testing.T) {
+	for _, killedAt := range []string{"", "judged stale", "renamed"} {
+		s := rig.New(t)
+		s.ForeignHolder(record.NewID(), time.Now())
+		s.Write(s.Path+".gate", s.Read(s.Path))
+		require.Nil(t, s.Status().Holder)
+		if killedAt != "" {
+			s.KilledAt(killedAt)
+		}
+		s.Free()
+	}
+}
+
+func TestARefusalNamesTheFileInUse(t *testing.T) {
+	s := rig.Parallel(t)
+	s.DeadHolder()
+	require.NoError(t, os.Mkdir(s.Path+".reclaim", 0o777))
+	young := time.Now().Add(lockfile.ReclaimExpiry - time.Second)
+	require.NoError(t, os.Chtimes(s.Path+".reclaim", young, young))
+	_, err := heavylock.TryAcquire(background, s.Options())
+	require.EqualError(t, err, "nobody is recorded as the holder, but another process is using "+s.Path+".reclaim")
 }

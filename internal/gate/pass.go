@@ -39,3 +39,12 @@ func (p *Pass) Leave() error {
 	}
 	return nil
 }
+
+// File returns the locked file, or nil. A process that inherits it keeps the
+// gate shut if this one dies.
+func (p *Pass) File() *os.File {
+	if p == nil {
+		return nil
+	}
+	return p.file
+}

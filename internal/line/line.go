@@ -32,8 +32,18 @@ type Line struct{ folder string }
 // Of returns the line for a lock file.
 func Of(lock string) Line { return Line{lock + ".queue"} }
 
+// A Bell is the byte that wakes a waiter. Its zero value is silence.
+type Bell byte
+
+// Any other byte counts as Look, which is all that the first release rings.
+const (
+	Look         Bell = '\n' // the waiter may be first now
+	Released     Bell = 'r'  // the lock is free
+	ReleasedLong Bell = 'p'  // the lock is free, and pollers are owed a pause
+)
+
 // Ring wakes the first waiter.
-func (l Line) Ring() { l.ringBetween("", endOfLine) }
+func (l Line) Ring(bell Bell) { l.ringBetween("", endOfLine, bell) }
 
 // Waiters lists those in line, next first, and changes nothing. It leaves out
 // the holder, whose ticket stays in the line for a moment.
@@ -41,7 +51,7 @@ func (l Line) Waiters(holder *record.Holder) (waiters []record.Waiter) {
 	names, _ := l.tickets()
 	for _, name := range names {
 		_, id, _ := parseTicket(name)
-		if s := l.examine(name, false); s != waiting && s != stopped || holder.Is(id) {
+		if s := l.examine(name, 0); s != waiting && s != stopped || holder.Is(id) {
 			continue
 		}
 		note, _ := record.Read(filepath.Join(l.folder, name+noteSuffix))
@@ -88,8 +98,8 @@ const (
 	waiting
 )
 
-// examine judges one ticket, and with ring set wakes an owner that is waiting.
-func (l Line) examine(name string, ring bool) standing {
+// examine judges one ticket, and with a bell wakes an owner that is waiting.
+func (l Line) examine(name string, ring Bell) standing {
 	pid, _, ok := parseTicket(name)
 	if !ok {
 		return absent
@@ -110,21 +120,21 @@ func (l Line) examine(name string, ring bool) standing {
 	if state, _ := proc.Stat(pid); state.Stopped {
 		return stopped
 	}
-	if ring && err == nil {
-		ringBell(bell)
+	if ring != 0 && err == nil {
+		ringBell(bell, ring)
 	}
 	return waiting
 }
 
 // ringBetween wakes the first waiter between two places in the line, and returns
 // its ticket, or "" if there is none. It clears the dead away as it goes.
-func (l Line) ringBetween(after, before string) string {
+func (l Line) ringBetween(after, before string, bell Bell) string {
 	names, exists := l.tickets()
 	for _, name := range names {
 		if name <= after || name >= before {
 			continue
 		}
-		switch l.examine(name, true) {
+		switch l.examine(name, bell) {
 		case waiting:
 			return name
 		case dead:

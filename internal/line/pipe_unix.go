@@ -34,8 +34,8 @@ func makePipe(path string) (*os.File, error) {
 }
 
 // ringBell writes one byte. File.Write would wait on a pipe that is full.
-func ringBell(pipe *os.File) {
+func ringBell(pipe *os.File, bell Bell) {
 	if conn, err := pipe.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { _, _ = unix.Write(int(fd), []byte{'\n'}) })
+		_ = conn.Control(func(fd uintptr) { _, _ = unix.Write(int(fd), []byte{byte(bell)}) })
 	}
 }

@@ -11,4 +11,4 @@ const openInPlace = 0
 
 func monotonicNanos() int64             { return 0 }
 func makePipe(string) (*os.File, error) { return nil, errors.ErrUnsupported }
-func ringBell(*os.File)                 {}
+func ringBell(*os.File, Bell)           {}

@@ -29,7 +29,7 @@ func NewTicket(l Line, me record.Holder) *Ticket {
 		line:  l,
 		id:    me.ID,
 		name:  fmt.Sprintf("%0*d-%d-%s", arrivalDigits, monotonicNanos(), me.PID, me.ID),
-		owner: record.Waiter{PID: me.PID, Command: me.Command, Cwd: me.Cwd, Since: time.Now()},
+		owner: record.Waiter{PID: me.PID, Command: me.Command, Cwd: me.Cwd, Since: time.Now(), Terms: me.Terms},
 	}
 }
 
@@ -37,7 +37,10 @@ func (t *Ticket) path() string { return filepath.Join(t.line.folder, t.name) }
 
 // RingAhead wakes the first waiter that stands between the ticket named after
 // and this one, and returns its name, or "" if there is none.
-func (t *Ticket) RingAhead(after string) string { return t.line.ringBetween(after, t.name) }
+func (t *Ticket) RingAhead(after string) string { return t.line.ringBetween(after, t.name, Look) }
+
+// First reports whether nobody waits ahead of this ticket.
+func (t *Ticket) First() bool { return t.line.ringBetween("", t.name, 0) == "" }
 
 // Post puts the ticket in the line if it is not there, at its old place if it
 // was deleted. It reports whether it did: a bell may have been missed before.
@@ -70,7 +73,7 @@ func (t *Ticket) create() (err error) {
 		return err
 	}
 	step.Reach(t.id, "made a pipe")
-	if err := record.Write(t.path()+noteSuffix, t.owner.Encode()); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := record.Save(t.path()+noteSuffix, t.owner.Encode()); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	step.Reach(t.id, "wrote a note")
@@ -87,18 +90,19 @@ func (t *Ticket) Withdraw() {
 	}
 }
 
-// Sleep waits for the bell, for d to pass or for ctx to end, and reports
-// whether it was the bell.
-func (t *Ticket) Sleep(ctx context.Context, d time.Duration) bool {
+// Sleep waits for the bell, for d to pass or for ctx to end, and returns
+// the last bell, if any.
+func (t *Ticket) Sleep(ctx context.Context, d time.Duration) Bell {
 	pipe := t.pipe
 	if pipe == nil || pipe.SetReadDeadline(time.Now().Add(d)) != nil {
 		select {
 		case <-ctx.Done():
 		case <-time.After(d):
 		}
-		return false
+		return 0
 	}
 	defer context.AfterFunc(ctx, func() { _ = pipe.SetReadDeadline(time.Now()) })()
-	n, _ := pipe.Read(make([]byte, 512))
-	return n > 0
+	var bells [512]byte
+	n, _ := pipe.Read(bells[:])
+	return Bell(bells[max(n-1, 0)])
 }

@@ -2,6 +2,7 @@ package lock
 
 import (
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/heavylock/heavy-lock/internal/gate"
@@ -14,10 +15,14 @@ import (
 type Claim struct {
 	Holder record.Holder
 
-	file lockfile.File
-	data []byte
-	pass *gate.Pass
+	file   lockfile.File
+	data   []byte
+	linked *os.File
+	pass   *gate.Pass
 }
+
+// Gate returns the locked gate, or nil.
+func (c *Claim) Gate() *os.File { return c.pass.File() }
 
 // Release gives up the lock file and then the gate. Its caller wakes the line.
 func (c *Claim) Release() error {
@@ -25,7 +30,7 @@ func (c *Claim) Release() error {
 	// whatever the next holder in this process does.
 	setClaimed(c.Holder.ID, true)
 	defer setClaimed(c.Holder.ID, false)
-	err := errors.Join(c.file.Release(c.Holder.ID, c.data), c.pass.Leave())
+	err := errors.Join(c.file.Release(c.Holder.ID, c.data, c.linked), c.pass.Leave())
 	step.Reach(c.Holder.ID, "left the gate")
 	return err
 }

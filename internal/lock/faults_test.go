@@ -30,7 +30,6 @@ func TestARunKilledAtAnyStepIsClearedAway(t *testing.T) {
 			s := rig.Parallel(t)
 			s.DeadHolder()
 			s.KilledAt(step)
-			s.AgeReclaimFolder()
 			s.Free()
 		})
 	}

@@ -4,19 +4,20 @@ package lock
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/filelock"
 	"github.com/heavylock/heavy-lock/internal/gate"
 	"github.com/heavylock/heavy-lock/internal/lockfile"
 	"github.com/heavylock/heavy-lock/internal/record"
 )
 
-// A Lock is a lock file and its gate.
+// A Lock is a lock file and its gate, for one goroutine to look at.
 type Lock struct {
-	file lockfile.File
-	gate gate.Gate
+	file  lockfile.File
+	gate  gate.Gate
+	cache record.Cache
 }
 
 // New returns the lock at an absolute path.
@@ -37,18 +38,18 @@ type View struct {
 
 // Look changes no file and takes no lock.
 func (l *Lock) Look() (View, error) {
-	named, err := record.ReadHolder(l.Path())
+	named, err := l.cache.Read(l.Path())
 	if record.UnlessMissing(err) != nil {
 		return View{}, err
 	}
 	present := err == nil
-	inGate, err := l.gateHolder()
+	inGate, over, err := l.gateHolder()
 	switch {
 	case err != nil:
 		return View{}, err
 	case inGate != nil && named.Is(inGate.ID):
-		return View{Holder: named, Gated: true}, nil
-	case l.file.Live(named):
+		return View{Holder: inGate, Gated: true}, nil
+	case named != nil && !over.Is(named.ID) && l.file.Live(named):
 		return View{Holder: named}, nil
 	case inGate != nil: // its lock file is deleted, displaced or not yet linked
 		return View{Holder: inGate, Gated: true}, nil
@@ -56,24 +57,31 @@ func (l *Lock) Look() (View, error) {
 	return View{Stale: present}, nil
 }
 
-// gateHolder returns the record of the live run that has the gate, or nil. The
-// kernel's word outlasts a stepped clock and crosses pid namespaces.
-func (l *Lock) gateHolder() (*record.Holder, error) {
-	owner, locked, err := l.gate.Owner()
-	if locked || l.file.Live(owner) {
-		return owner, err
+// gateHolder returns the record in the gate, as that of a live run or of one
+// that is over. The kernel's word outlasts a stepped clock and crosses pid
+// namespaces, so rule 3 decides only where the kernel does not say.
+func (l *Lock) gateHolder() (live, over *record.Holder, err error) {
+	owner, showing, err := l.gate.Owner()
+	switch {
+	case showing == filelock.Free:
+		return nil, owner, err
+	case showing == filelock.Held || l.file.Live(owner):
+		return owner, nil, err
 	}
-	return nil, err
+	return nil, nil, err
 }
+
+// Sees reports whether a holder's pid names that very holder here.
+func (l *Lock) Sees(h *record.Holder) bool { return !h.Terms.Foreign() && l.file.Live(h) }
 
 // Names reports whether id is the holder's, for rule 7. It leaves a file that
 // cannot be read for the attempt that follows to report.
 func (l *Lock) Names(id string) bool {
-	holder, _ := record.ReadHolder(l.Path())
+	holder, over, _ := l.gateHolder()
 	if !holder.Is(id) {
-		holder, _ = l.gateHolder()
+		holder, _ = l.cache.Read(l.Path())
 	}
-	return holder.Is(id) && !l.file.ReleasedHere(holder)
+	return holder.Is(id) && !over.Is(id) && !l.file.ReleasedHere(holder)
 }
 
 // Take makes one attempt. It fails with a *record.InUseError if it should be
@@ -84,7 +92,7 @@ func (l *Lock) Take(me record.Holder) (claim *Claim, err error) {
 			break
 		}
 		folder, _ := filepath.Split(l.Path())
-		if err := os.MkdirAll(folder, 0o777); record.UnlessMissing(err) != nil { // rule 1
+		if err := record.MakeFolders(folder, 0o777); record.UnlessMissing(err) != nil { // rule 1
 			return nil, err
 		}
 	}
@@ -94,16 +102,17 @@ func (l *Lock) Take(me record.Holder) (claim *Claim, err error) {
 func (l *Lock) takeInFolder(me record.Holder) (*Claim, error) {
 	me.StartedAt = time.Now()
 	data := me.Encode()
-	pass, err := l.gate.Enter(me.ID, data)
+	pass, err := l.gate.Enter(me.ID, me.Terms.AddTo(data))
 	if err != nil {
 		return nil, err
 	}
 	setClaimed(me.ID, true)
-	if err := l.file.Take(me.ID, data); err != nil {
+	linked, err := l.file.Take(me.ID, data)
+	if err != nil {
 		setClaimed(me.ID, false)
 		return nil, errors.Join(err, pass.Leave())
 	}
-	return &Claim{Holder: me, file: l.file, data: data, pass: pass}, nil
+	return &Claim{Holder: me, file: l.file, data: data, linked: linked, pass: pass}, nil
 }
 
 // Tidy removes what is old enough to be nobody's. The next reclaim reports what

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/proc"
@@ -23,6 +24,8 @@ type File struct {
 	Path string
 	// Ours reports whether this process has, or is taking, the hold with an id.
 	Ours func(id string) bool
+
+	dead *record.Holder // proved so by other means than its pid
 }
 
 func (f File) draftPath(id string) string { return f.Path + "." + id + ".draft" }
@@ -31,7 +34,7 @@ func (f File) reclaimPath() string        { return f.Path + ".reclaim" }
 
 // Live applies rule 3, except where that would steal a live lock or wait for ever.
 func (f File) Live(h *record.Holder) bool {
-	if h == nil || f.ReleasedHere(h) {
+	if h == nil || f.dead.Is(h.ID) || f.ReleasedHere(h) {
 		return false
 	}
 	if state, err := proc.Stat(h.PID); err == nil && state.Zombie {
@@ -47,7 +50,7 @@ func (f File) Live(h *record.Holder) bool {
 // ReleasedHere reports whether the record is of a hold that this process has
 // given up. Rule 4 lets another run link such a record back after the release.
 func (f File) ReleasedHere(h *record.Holder) bool {
-	if h.PID != os.Getpid() || f.Ours(h.ID) {
+	if h.PID != os.Getpid() || f.Ours(h.ID) || h.Terms.Foreign() {
 		return false
 	}
 	startTime, err := proc.StartTime(h.PID)
@@ -72,16 +75,23 @@ func startedInAnotherZone(h *record.Holder) bool {
 }
 
 // Take applies rule 4 once. Where the rule says to wait, it fails with a
-// *record.InUseError.
-func (f File) Take(id string, data []byte) error {
-	draft := f.draftPath(id)
-	if err := record.Write(draft, data); err != nil {
-		return err
+// *record.InUseError. It returns the lock file open, for Release.
+func (f File) Take(id string, data []byte) (*os.File, error) {
+	file, err := record.Write(f.draftPath(id), data)
+	if err != nil {
+		return nil, err
 	}
-	defer func() { _ = os.Remove(draft) }()
+	defer func() { _ = os.Remove(f.draftPath(id)) }()
 	step.Reach(id, "drafted")
+	if err := f.link(id); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (f File) link(id string) error {
 	for range record.Retries {
-		err := step.Do(id, "link", func() error { return os.Link(draft, f.Path) })
+		err := step.Do(id, "link", func() error { return os.Link(f.draftPath(id), f.Path) })
 		if err == nil {
 			step.Reach(id, "linked")
 			return nil
@@ -161,24 +171,44 @@ func (f File) ExpireReclaimFolder() error {
 	return record.UnlessMissing(os.Remove(f.reclaimPath()))
 }
 
-// ClearAfter removes what a run left when it died in rule 4. Its draft and
+// ClearAfter removes what a run left that is known to be dead. Its draft and
 // stale file carry its id, so no folder is listed and no other run's file is
-// at risk. What cannot be removed harms nobody.
-func (f File) ClearAfter(dead *record.Holder) {
+// at risk. After an error, the proof of the death is still needed.
+func (f File) ClearAfter(dead *record.Holder) error {
 	if dead == nil || !record.SafeInPath(dead.ID) {
-		return
+		return nil
 	}
-	if _, err := record.Read(f.draftPath(dead.ID)); err == nil {
-		_ = os.Remove(f.draftPath(dead.ID))
+	byRule3, draft := f, f.draftPath(dead.ID)
+	f.dead = dead
+	if _, err := record.Read(draft); err == nil || errors.Is(err, fs.ErrPermission) {
+		_ = syscall.Rmdir(f.reclaimPath()) // it died in rule 4, so that is its own
+		_ = os.Remove(draft)
 	}
-	_ = f.settle(f.stalePath(dead.ID))
+	_ = f.settle(f.stalePath(dead.ID)) // what cannot be removed harms nobody
+
+	// A pid from another namespace can look live here for good. The reclaim goes
+	// under the dead run's id, so that the lines above clear up after it too.
+	data, _ := record.Read(f.Path)
+	if named := record.Decode(data); !named.Is(dead.ID) || !byRule3.Live(named) {
+		return nil
+	}
+	if err := record.Save(draft, nil); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft) }()
+	return f.reclaim(dead.ID, data)
 }
 
-// Release applies rule 6 to the record that Take was given.
-func (f File) Release(id string, data []byte) error {
-	current, err := record.Read(f.Path)
+// Release applies rule 6 to the file and the record that Take had. It needs no
+// new descriptor, which a busy process may not get.
+func (f File) Release(id string, data []byte, file *os.File) error {
+	defer file.Close()
+	current, err := record.Reread(f.Path, file)
 	if bytes.Equal(current, data) || record.Decode(current).Is(id) { // the first is only quicker
 		err = os.Remove(f.Path)
+	}
+	if record.UnlessMissing(err) != nil {
+		_ = file.Truncate(0) // an empty record is not live
 	}
 	step.Reach(id, "unlinked")
 	return record.UnlessMissing(err)

@@ -5,10 +5,12 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"iter"
 	"math"
 	"os"
+	"sync"
 	"time"
 )
 
@@ -19,6 +21,7 @@ var ErrGone = errors.New("no such process")
 // State is a process's standing at one moment.
 type State struct {
 	Parent  int
+	Group   int
 	Zombie  bool // it has exited, and its parent has not collected it
 	Stopped bool // by a signal, as after Ctrl-Z
 }
@@ -78,4 +81,20 @@ func Zone() *time.Location {
 		return time.Local
 	}
 	return time.FixedZone("", int(wall.Sub(instant).Seconds()))
+}
+
+// Namespace identifies this process's pid namespace, or is 0 on a system that
+// has none.
+var Namespace = sync.OnceValue(namespace)
+
+// Watch returns a context that ends with a process, or with stop. It costs no
+// CPU time. It fails where the system cannot watch the process.
+func Watch(pid int) (ended context.Context, stop func(), err error) {
+	ended, end := context.WithCancel(context.Background())
+	cancel, err := ask(pid, func(pid int) (func(), error) { return watch(pid, end) })
+	if err != nil {
+		end()
+		return nil, nil, err
+	}
+	return ended, func() { cancel(); <-ended.Done() }, nil
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // ticksPerSecond is USER_HZ, which Linux fixes for every port of Go.
@@ -25,9 +27,10 @@ func state(pid int) (State, error) {
 		return State{}, err
 	}
 	parent, err := strconv.Atoi(field[4])
+	group, _ := strconv.Atoi(field[5])
 	// A process whose first thread has exited shows Z while the others run.
 	zombie := field[3] == "X" || field[3] == "Z" && field[20] == "1"
-	return State{Parent: parent, Zombie: zombie, Stopped: field[3] == "T"}, err
+	return State{Parent: parent, Group: group, Zombie: zombie, Stopped: field[3] == "T"}, err
 }
 
 func started(pid int) (time.Time, error) {
@@ -78,3 +81,24 @@ func statFields(pid int) ([]string, error) {
 	}
 	return field, nil
 }
+
+func everyState() (map[int]State, error) {
+	entries, err := os.ReadDir("/proc")
+	all := map[int]State{}
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if s, err := state(pid); err == nil {
+				all[pid] = s
+			}
+		}
+	}
+	return all, err
+}
+
+func namespace() int64 {
+	var info unix.Stat_t
+	_ = unix.Stat("/proc/self/ns/pid", &info)
+	return int64(info.Ino)
+}
+
+func exitDescriptor(pid int) (int, error) { return unix.PidfdOpen(pid, 0) }

@@ -100,6 +100,7 @@ func TestState(t *testing.T) {
 		require.NoError(t, cmd.Start())
 		defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
 		becomes := func(want State) {
+			want.Group = cmd.Process.Pid
 			locktest.Eventually(t, "the state changes", func() bool {
 				got, err := src.state(cmd.Process.Pid)
 				require.NoError(t, err)
@@ -120,7 +121,7 @@ func TestOddNamesDoNotChangeTheState(t *testing.T) {
 		for _, pid := range pids[slices.Index(pids, os.Getpid())+1:] {
 			got, err := src.state(pid)
 			require.NoError(t, err)
-			require.Equal(t, State{Parent: os.Getpid()}, got)
+			require.Equal(t, State{Parent: os.Getpid(), Group: pid}, got)
 		}
 	})
 }

@@ -11,3 +11,6 @@ func exists(int) bool                { return true }
 func state(int) (State, error)       { return State{}, errNoPs }
 func started(int) (time.Time, error) { return time.Time{}, errNoPs }
 func startTime(int) (string, error)  { return "", errNoPs }
+
+func namespace() int64                  { return 0 }
+func watch(int, func()) (func(), error) { return nil, errNoPs }

@@ -13,13 +13,13 @@ import (
 )
 
 func psState(pid int) (State, error) {
-	out, err := ps(pid, "ppid,stat")
+	out, err := ps(pid, "ppid,pgid,stat")
 	if err != nil {
 		return State{}, err
 	}
 	var s State
 	var flags string
-	if _, err := fmt.Sscan(out, &s.Parent, &flags); err != nil {
+	if _, err := fmt.Sscan(out, &s.Parent, &s.Group, &flags); err != nil {
 		return State{}, fmt.Errorf("ps printed %q: %w", out, err)
 	}
 	s.Zombie = flags[0] == 'Z' && !strings.Contains(flags, "l") // l: other threads still run

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/heavylock/heavy-lock/internal/filelock"
 )
 
 // MaxSize bounds what is read, and so what may be deleted as stale: a larger
@@ -62,14 +64,16 @@ func Read(path string) ([]byte, error) {
 	return ReadAll(file)
 }
 
-// ReadHolder returns nil and no error for a file that is not a holder.
-func ReadHolder(path string) (*Holder, error) {
-	data, err := Read(path)
-	if err != nil {
-		return nil, err
+// Reread is [Read], through file if path still names that.
+func Reread(path string, file *os.File) ([]byte, error) {
+	if !filelock.IsAt(file, path) {
+		return Read(path)
 	}
-	return Decode(data), nil
+	return io.ReadAll(io.NewSectionReader(file, 0, MaxSize))
 }
+
+// ReadHolder returns nil and no error for a file that is not a holder.
+func ReadHolder(path string) (*Holder, error) { return new(Cache).Read(path) }
 
 // Create makes a new file. O_EXCL keeps it from following a symlink.
 func Create(path string) (*os.File, error) {
@@ -80,17 +84,27 @@ func Create(path string) (*os.File, error) {
 	return file, err
 }
 
-// Write makes a new file with all of data, or leaves none.
-func Write(path string, data []byte) error {
+// Write makes a new file with all of data, or leaves none. It returns the file open.
+func Write(path string, data []byte) (*os.File, error) {
 	file, err := Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = file.Write(data); err != nil {
+		_ = file.Close()
+		_ = os.Remove(path)
+		return nil, err
+	}
+	return file, nil
+}
+
+// Save is [Write] for a caller that has no more use for the file.
+func Save(path string, data []byte) error {
+	file, err := Write(path, data)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return err
+	return file.Close()
 }
 
 // Missing reports whether err says that a file does not exist.
@@ -102,9 +116,4 @@ func UnlessMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-// OpenFolder opens a real folder, and no symlink to one.
-func OpenFolder(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|openInPlace|openFolder, 0)
 }

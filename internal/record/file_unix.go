@@ -3,8 +3,6 @@
 package record
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -15,24 +13,10 @@ const (
 	openFolder  = syscall.O_DIRECTORY
 )
 
-// MakeSharedFolder makes sure of a real folder at path. A new one gets the
-// owner and mode of the folder around it, so that a run under sudo does not
-// shut the user out.
-func MakeSharedFolder(path string) error {
-	mkdirErr := os.Mkdir(path, 0o777)
-	if mkdirErr != nil && !errors.Is(mkdirErr, fs.ErrExist) {
-		return mkdirErr
+// Bequeath gives a new file the owner of its folder, as far as this user may.
+func Bequeath(file *os.File) {
+	if around, err := os.Stat(filepath.Dir(file.Name())); err == nil {
+		owner := around.Sys().(*syscall.Stat_t)
+		_ = file.Chown(int(owner.Uid), int(owner.Gid))
 	}
-	folder, err := OpenFolder(path)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	if around, err := os.Stat(filepath.Dir(path)); mkdirErr == nil && err == nil {
-		if owner, ok := around.Sys().(*syscall.Stat_t); ok {
-			_ = folder.Chown(int(owner.Uid), int(owner.Gid))
-		}
-		_ = folder.Chmod(around.Mode())
-	}
-	return nil
 }

@@ -1,8 +1,8 @@
 package record
 
-import "errors"
+import "os"
 
 const openInPlace, openFolder = 0, 0
 
-// MakeSharedFolder is never reached: on Windows rule 5 stops every run.
-func MakeSharedFolder(string) error { return errors.ErrUnsupported }
+// Bequeath has nothing to do: a new file inherits the rights of its folder.
+func Bequeath(*os.File) {}

@@ -19,6 +19,8 @@ type Holder struct {
 	Command          string
 	Cwd              string
 	StartedAt        time.Time
+
+	Terms Terms // never in the lock file
 }
 
 // NewID returns the id for a new hold.
@@ -46,6 +48,6 @@ func Decode(data []byte) *Holder {
 	if !ok || pid != math.Trunc(pid) || math.Abs(pid) > math.MaxInt32 {
 		return nil
 	}
-	h.PID, h.StartedAt = int(pid), fromMillis(ms)
+	h.PID, h.StartedAt, h.Terms = int(pid), fromMillis(ms), decodeTerms(o)
 	return &h
 }

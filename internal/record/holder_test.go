@@ -3,6 +3,7 @@ package record_test
 import (
 	"flag"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -112,4 +113,18 @@ func FuzzDecodeHolder(f *testing.F) {
 			require.NotContains(t, report.Describe(h, time.Now()), "\n")
 		}
 	})
+}
+
+func TestAnUnchangedFileIsNotParsedAgain(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lock")
+	var cache record.Cache
+	read := func(id string) *record.Holder {
+		require.NoError(t, os.WriteFile(path, (&record.Holder{ID: id}).Encode(), 0o644))
+		h, err := cache.Read(path)
+		require.NoError(t, err)
+		require.Equal(t, id, h.ID)
+		return h
+	}
+	require.Same(t, read("a"), read("a"))
+	require.Same(t, read("b"), read("b"))
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -45,10 +46,17 @@ func parseObject(data []byte) object {
 }
 
 func field[T string | float64](o object, key string, value *T) bool {
-	return string(o[key]) != "null" && json.Unmarshal(o[key], value) == nil
+	raw := o[key]
+	if s, ok := any(value).(*string); ok && len(raw) > 1 && raw[0] == '"' && !bytes.Contains(raw, []byte{'\\'}) && utf8.Valid(raw) {
+		*s = string(raw[1 : len(raw)-1]) // spares a long command two more passes
+		return true
+	}
+	return raw != nil && string(raw) != "null" && json.Unmarshal(raw, value) == nil
 }
 
+// exactLimit bounds the integers that JSON carries exactly.
+const exactLimit = 1 << 53
+
 func fromMillis(ms float64) time.Time {
-	const limit = 1 << 53 // the integers that JSON carries exactly
-	return time.UnixMilli(int64(max(-limit, min(ms, limit))))
+	return time.UnixMilli(int64(max(-exactLimit, min(ms, exactLimit))))
 }

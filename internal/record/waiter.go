@@ -11,12 +11,13 @@ type Waiter struct {
 	Command string
 	Cwd     string
 	Since   time.Time
+	Terms   Terms
 }
 
 // Encode returns the note beside a ticket.
 func (w Waiter) Encode() []byte {
-	return fmt.Appendf(nil, `{"pid":%d,"command":%s,"cwd":%s,"waitingSinceMs":%d}`,
-		w.PID, quote(w.Command), quote(w.Cwd), w.Since.UnixMilli())
+	return w.Terms.AddTo(fmt.Appendf(nil, `{"pid":%d,"command":%s,"cwd":%s,"waitingSinceMs":%d}`,
+		w.PID, quote(w.Command), quote(w.Cwd), w.Since.UnixMilli()))
 }
 
 // DecodeWaiter reads the note beside a ticket.
@@ -24,6 +25,6 @@ func DecodeWaiter(data []byte) (w Waiter, ok bool) {
 	var pid, ms float64
 	o := parseObject(data)
 	ok = field(o, "pid", &pid) && field(o, "command", &w.Command) && field(o, "cwd", &w.Cwd) && field(o, "waitingSinceMs", &ms)
-	w.PID, w.Since = int(pid), fromMillis(ms)
+	w.PID, w.Since, w.Terms = int(pid), fromMillis(ms), decodeTerms(o)
 	return w, ok
 }

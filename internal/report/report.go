@@ -39,7 +39,7 @@ func New(out io.Writer, remindEvery time.Duration) *Reporter {
 
 // Describe returns the part of rule 9's line that names a holder, in now's zone.
 func Describe(h *record.Holder, now time.Time) string {
-	return fmt.Sprintf("pid %d running `%s` in %s since %s (%s)", h.PID, text.Escape(h.Command), text.Escape(h.Cwd),
+	return fmt.Sprintf("pid %d running `%s` in %s since %s (%s)", h.PID, text.Show(h.Command), text.Show(h.Cwd),
 		h.StartedAt.In(now.Location()).Format(time.TimeOnly), text.Elapsed(now.Sub(h.StartedAt)))
 }
 

@@ -7,11 +7,15 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Unsafe reports whether r could drive a terminal, start a new line or
 // reorder the text around it.
 func Unsafe(r rune) bool {
+	if r <= unicode.MaxASCII {
+		return r < ' ' || r == unicode.MaxASCII
+	}
 	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }
 
@@ -36,3 +40,18 @@ func Elapsed(d time.Duration) string {
 	}
 	return fmt.Sprintf("%dm %ds", seconds/60, seconds%60)
 }
+
+// Cut returns s, or its first limit bytes and an ellipsis. It splits no character.
+func Cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	for back := 1; back < utf8.UTFMax && limit > 0 && !utf8.RuneStart(s[limit]); back++ {
+		limit--
+	}
+	return s[:limit] + "…"
+}
+
+// Show returns another process's text as people should see it: escaped, and
+// cut past 4 KiB.
+func Show(s string) string { return Escape(Cut(s, 4<<10)) }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -31,4 +32,9 @@ func TestElapsed(t *testing.T) {
 	} {
 		require.Equal(t, want, Elapsed(in))
 	}
+}
+
+func TestShowCutsLongTextAtACharacter(t *testing.T) {
+	require.Equal(t, strings.Repeat("x", 4096), Show(strings.Repeat("x", 4096)))
+	require.Equal(t, strings.Repeat("€", 1365)+"…", Show(strings.Repeat("€", 70_000)))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lockfile"
 	"github.com/heavylock/heavy-lock/internal/plan"
+	"github.com/heavylock/heavy-lock/internal/proc"
 	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/report"
 	"github.com/heavylock/heavy-lock/internal/step"
@@ -31,12 +32,6 @@ type Request struct {
 	Stderr  io.Writer
 	Pace    plan.Pace
 }
-
-// A FileError is a failure at the lock's path, which another path may cure.
-type FileError struct{ Err error }
-
-func (e FileError) Error() string { return e.Err.Error() }
-func (e FileError) Unwrap() error { return e.Err }
 
 // A Run is one call's way to the lock.
 type Run struct {
@@ -57,13 +52,14 @@ func New(req Request) (*Run, error) {
 	if err != nil {
 		cwd = os.Getenv("PWD") // deleted, which need not stop the work
 	}
-	r := &Run{lock: lock.New(req.Path), turn: plan.Turn{Pace: req.Pace}, report: report.New(req.Stderr, req.Pace.Remind)}
+	r := &Run{lock: lock.New(req.Path), turn: plan.Turn{Pace: req.Pace}, report: report.New(report.NewOutbox(req.Stderr), req.Pace.Remind)}
 	r.me = record.Holder{ID: req.ID, PID: os.Getpid(), Command: req.Command, Cwd: cwd, StartedAt: time.Now()}
-	r.sleeper = sleeper{path: req.Path, ticket: line.NewTicket(line.Of(req.Path), r.me)}
+	r.me.Terms.Namespace = proc.Namespace()
+	r.sleeper = sleeper{lock: r.lock, ticket: line.NewTicket(line.Of(req.Path), r.me)}
 	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
 		return nil, err
 	}
-	if len(r.me.Command) > record.MaxSize || len(r.me.Encode()) > record.MaxSize {
+	if len(r.me.Command) > record.MaxSize || len(r.me.Terms.AddTo(r.me.Encode())) > record.MaxSize {
 		return nil, errors.New("the command's name makes a record larger than 16 MiB")
 	}
 	return r, nil
@@ -87,8 +83,9 @@ func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
 		}
 	}
 	r.sleeper.ticket.Withdraw()
+	r.sleeper.close()
 	if err != nil {
-		line.Of(r.lock.Path()).Ring() // our turn may have come
+		line.Of(r.lock.Path()).Ring(line.Look) // our turn may have come
 		return nil, err
 	}
 	r.report.Acquired(time.Now())
@@ -96,20 +93,25 @@ func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
 }
 
 // Try takes the lock only if that needs no place in the line. Otherwise it
-// returns no tenure, and the holder if there is one.
-func (r *Run) Try(ctx context.Context) (*tenure.Tenure, *record.Holder, error) {
+// fails with a *Busy.
+func (r *Run) Try(ctx context.Context) (*tenure.Tenure, error) {
+	var since time.Time // the end of the first attempt, however slow that was
 	for ctx.Err() == nil {
 		held, pause, err := r.try()
 		if held != nil || err != nil {
-			return held, nil, err
+			return held, err
 		}
-		// The time counts from the second attempt, however slow the first was.
-		if r.blocked == nil || pause > time.Millisecond && time.Since(r.turn.BlockedAt) >= briefly {
-			return nil, r.seen.Holder, nil
+		// A dead holder's guard keeps the gate until the command has ended too.
+		holder := r.seen.Holder
+		ending := r.seen.Gated && !holder.Terms.Foreign() && proc.Gone(holder.PID)
+		if since.IsZero() && (r.blocked != nil || ending) {
+			since = time.Now()
+		} else if r.blocked == nil && !ending || time.Since(since) >= briefly {
+			return nil, &Busy{Holder: holder, Blocked: r.blocked}
 		}
-		r.sleeper.ticket.Sleep(ctx, pause)
+		r.sleeper.ticket.Sleep(ctx, min(pause, glance))
 	}
-	return nil, nil, ctx.Err()
+	return nil, ctx.Err()
 }
 
 // try looks at the lock, and takes it if it is free and this run's turn.
@@ -134,7 +136,7 @@ func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
 	if err != nil {
 		return nil, 0, FileError{err}
 	}
-	return tenure.Begin(r.lock, claim), 0, nil
+	return tenure.Begin(r.lock, claim, r.turn.Pace), 0, nil
 }
 
 // look gathers what the next move depends on. It walks the line only when the
@@ -144,14 +146,19 @@ func (r *Run) look() (plan.Seen, error) {
 	if err != nil {
 		return plan.Seen{}, err
 	}
-	ended, rung := r.seen.Holder, r.sleeper.heard()
+	ended, bell := r.seen.Holder, r.sleeper.heard()
 	r.seen, r.blocked = view, nil
 	seen := plan.Seen{Now: time.Now(), Held: view.Holder != nil}
-	if !seen.Held && !rung {
+	if !seen.Held && bell == 0 {
 		seen.Ahead = r.sleeper.ticket.RingAhead(r.turn.Passed)
 	}
-	// A death rang no bell, so pollers have had their chance.
-	seen.Pause = ended != nil && !view.Stale && r.turn.OwesPause(ended.StartedAt, seen.Now)
+	switch bell {
+	case line.Released:
+	case line.ReleasedLong:
+		seen.Pause = r.turn.Mark > 0
+	default: // the holder did not say, so go by the last one seen; a death earns no pause
+		seen.Pause = ended != nil && !view.Stale && r.turn.OwesPause(ended.StartedAt, seen.Now)
+	}
 	return seen, nil
 }
 

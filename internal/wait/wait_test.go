@@ -4,6 +4,7 @@ package wait_test
 
 import (
 	"context"
+	"io"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -129,8 +130,53 @@ func TestTryRetriesABusyGate(t *testing.T) {
 	s := rig.Parallel(t)
 	r, err := wait.New(s.Prepare("test", rig.FailOnce("flock", filelock.ErrHeld)).Request)
 	require.NoError(t, err)
-	held, _, err := r.Try(background)
+	held, err := r.Try(background)
 	require.NoError(t, err)
 	require.NoError(t, held.End())
 	s.RequireClean()
+}
+
+// With no poll, only a watch on the process can serve these.
+func TestEachFirstInLineWatchesItsHolderDie(t *testing.T) {
+	s := rig.Parallel(t)
+	first, second := s.HolderProcess("first"), s.WaiterProcess("second")
+	last := s.Queue("last", rig.NeverPolls)
+	first.Signal(syscall.SIGKILL)
+	second.Stdout.Await("held")
+	last.Stderr.Await("running `second`")
+	second.Signal(syscall.SIGKILL)
+	last.Served()
+	s.RequireClean()
+}
+
+// Each waiter last saw the long hold, and never looks again until it is rung.
+func TestOnlyTheFirstAfterALongHoldPauses(t *testing.T) {
+	s := rig.Parallel(t)
+	s.ForeignHolder("long", time.Now().Add(-time.Hour))
+	var sleeps atomic.Int32
+	first := s.Queue("first", rig.NeverPolls)
+	pause, queued, resume := rig.PauseAt(t, "queued")
+	second := s.StartWait("second", rig.NeverPolls, pause, rig.At("queued", func() error { sleeps.Add(1); return nil }),
+		func(r *rig.Run) { r.Pace.Mark = time.Minute })
+	queued()
+	require.NoError(t, os.Remove(s.Path))
+	first.Served()
+	resume()
+	second.Served()
+	require.EqualValues(t, 1, sleeps.Load())
+}
+
+func TestABlockedStreamHoldsUpNoWait(t *testing.T) {
+	s := rig.Parallel(t)
+	unread, stream := io.Pipe()
+	defer unread.Close()
+	blocked := func(r *rig.Run) { r.Stderr = stream }
+	hold, cancelled := s.Hold(), s.StartWait("cancelled", blocked)
+	locktest.Eventually(t, "it queues", func() bool { return s.Line() == "cancelled" })
+	served := s.StartWait("served", blocked)
+	locktest.Eventually(t, "both queue", func() bool { return s.Line() == "cancelled served" })
+	cancelled.Cancel()
+	require.ErrorIs(t, cancelled.Result(), context.Canceled)
+	require.NoError(t, hold.Release())
+	served.Served()
 }

@@ -3,9 +3,11 @@ package sh
 import (
 	"context"
 	"io"
-	"maps"
+	"os"
 	"slices"
 	"strings"
+
+	"github.com/magefile/mage/mg"
 
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/magehelpers/internal/hold"
@@ -19,12 +21,18 @@ func RunVLocked(cmd string, args ...string) error { return RunWithVLocked(nil, c
 
 // RunWithLocked is [RunWith] under the lock.
 func RunWithLocked(env map[string]string, cmd string, args ...string) error {
-	return locked(env, func(env map[string]string) error { return RunWith(env, cmd, args...) })
+	var stdout io.Writer
+	if mg.Verbose() {
+		stdout = os.Stdout
+	}
+	_, err := ExecLocked(env, stdout, os.Stderr, cmd, args...)
+	return err
 }
 
 // RunWithVLocked is [RunWithV] under the lock.
 func RunWithVLocked(env map[string]string, cmd string, args ...string) error {
-	return locked(env, func(env map[string]string) error { return RunWithV(env, cmd, args...) })
+	_, err := ExecLocked(env, os.Stdout, os.Stderr, cmd, args...)
+	return err
 }
 
 // OutputLocked is [Output] under the lock.
@@ -34,17 +42,15 @@ func OutputLocked(cmd string, args ...string) (string, error) {
 
 // OutputWithLocked is [OutputWith] under the lock.
 func OutputWithLocked(env map[string]string, cmd string, args ...string) (out string, err error) {
-	err = locked(env, func(env map[string]string) (err error) {
-		out, err = OutputWith(env, cmd, args...)
-		return err
-	})
-	return out, err
+	var stdout strings.Builder
+	_, err = ExecLocked(env, &stdout, os.Stderr, cmd, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
 }
 
 // ExecLocked is [Exec] under the lock. If the lock cannot be taken, ran is false.
 func ExecLocked(env map[string]string, stdout, stderr io.Writer, cmd string, args ...string) (ran bool, err error) {
-	err = locked(env, func(env map[string]string) (err error) {
-		ran, err = Exec(env, stdout, stderr, cmd, args...)
+	err = hold.Do(context.Background(), false, func(held *heavylock.Hold) (err error) {
+		ran, err = execute(held, env, stdout, stderr, append([]string{cmd}, args...))
 		return err
 	})
 	return ran, err
@@ -58,17 +64,4 @@ func RunCmdLocked(cmd string, args ...string) func(args ...string) error {
 // OutCmdLocked is [OutCmd], with each call of the result under the lock.
 func OutCmdLocked(cmd string, args ...string) func(args ...string) (string, error) {
 	return func(more ...string) (string, error) { return OutputLocked(cmd, slices.Concat(args, more)...) }
-}
-
-// locked calls run under the lock, with env laid over the hold's variables.
-func locked(env map[string]string, run func(env map[string]string) error) error {
-	return hold.Do(context.Background(), false, func(held *heavylock.Hold) error {
-		merged := map[string]string{}
-		for _, variable := range held.Env() {
-			key, value, _ := strings.Cut(variable, "=")
-			merged[key] = value
-		}
-		maps.Copy(merged, env)
-		return run(merged)
-	})
 }

@@ -2,7 +2,8 @@
 // command. Change the import, then add the word to the heavy calls.
 //
 // A ...Locked function waits for the lock, or shares the hold that this
-// process has, and gives the hold's variables to its own command only.
+// process has, and gives the hold's variables to its own command only. That
+// command is killed, with all that it has started, if Mage ends first.
 package sh
 
 import (

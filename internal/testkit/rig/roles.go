@@ -10,6 +10,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"strconv"
 	"syscall"
 	"testing"
@@ -20,7 +21,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-var roles = map[string]func(args []string) error{"hold": holdRole, "contend": contendRole, "witness": witnessRole}
+var roles = map[string]func(args []string) error{"hold": holdRole, "contend": contendRole, "witness": witnessRole, "run": runRole, "starved": starvedRole}
 
 // Main runs a package's tests, or the role that the first argument names: the
 // test binary doubles as the other processes.
@@ -85,4 +86,25 @@ func contendRole(args []string) error {
 			return err
 		}
 	}
+}
+
+// runRole runs args under the lock, until stdin ends.
+func runRole(args []string) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		cancel()
+	}()
+	return heavylock.Run(context.Background(), heavylock.Options{}, exec.CommandContext(ctx, args[0], args[1:]...))
+}
+
+// starvedRole releases a hold with no descriptor to spare, and lives on.
+func starvedRole([]string) error {
+	err := heavylock.Do(context.Background(), heavylock.Options{}, func(context.Context) error {
+		return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{})
+	})
+	fmt.Println("released:", err)
+	_, err = io.Copy(io.Discard, os.Stdin)
+	return err
 }

@@ -20,6 +20,7 @@ var (
 	mu      sync.Mutex // guards these, and the counts in every share
 	options heavylock.Options
 	current *share
+	exports environment
 	// interrupted stays set: Mage allows five seconds to clean up after Ctrl-C,
 	// and a target that went on to its next command would start it in those.
 	interrupted bool
@@ -32,9 +33,7 @@ type share struct {
 	hold    *heavylock.Hold
 	err     error
 
-	users     int
-	exporters int
-	unexport  func()
+	users int
 }
 
 // Configure sets the options of the holds that begin after it.
@@ -140,9 +139,7 @@ func (s *share) enter(export bool) {
 	defer mu.Unlock()
 	current = s
 	if export {
-		if s.exporters++; s.exporters == 1 {
-			s.unexport = setenv(s.hold.Env())
-		}
+		exports.add(s.hold)
 	}
 }
 
@@ -151,9 +148,7 @@ func (s *share) leave(exported bool) error {
 	mu.Lock()
 	defer mu.Unlock()
 	if exported {
-		if s.exporters--; s.exporters == 0 {
-			s.unexport()
-		}
+		exports.remove(s.hold)
 	}
 	if s.users--; s.users == 0 {
 		s.cancel()

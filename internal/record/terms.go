@@ -1,0 +1,48 @@
+package record
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/heavylock/heavy-lock/internal/proc"
+)
+
+// Terms is what a run of ours tells the others beyond rule 2: more keys in the
+// gate's copy and in a ticket's note. A field is zero where a run did not say.
+type Terms struct {
+	Namespace int64 // the pid namespace that the pid belongs to
+}
+
+// Foreign reports whether the run's pid is from another pid namespace, and so
+// means nothing here.
+func (t Terms) Foreign() bool { return t.Namespace != 0 && t.Namespace != proc.Namespace() }
+
+// AddTo returns a JSON object with the terms after its own keys.
+func (t Terms) AddTo(object []byte) []byte {
+	out := bytes.Clone(object[:len(object)-1])
+	for _, n := range t.numbers() {
+		if *n.value != 0 {
+			out = fmt.Appendf(out, `,"%s":%d`, n.key, *n.value)
+		}
+	}
+	return append(out, '}')
+}
+
+type number struct {
+	key   string
+	value *int64
+}
+
+func (t *Terms) numbers() []number {
+	return []number{{"pidNamespace", &t.Namespace}}
+}
+
+func decodeTerms(o object) (t Terms) {
+	for _, n := range t.numbers() {
+		var value float64
+		if field(o, n.key, &value) && value > 0 {
+			*n.value = int64(min(value, exactLimit))
+		}
+	}
+	return t
+}
