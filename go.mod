@@ -3,7 +3,9 @@ module github.com/heavylock/heavy-lock
 go 1.23.0
 
 require (
+	github.com/buger/jsonparser v1.6.1
 	github.com/creack/pty v1.1.24
+	github.com/docker/go-units v0.5.0
 	github.com/google/uuid v1.6.0
 	github.com/magefile/mage v1.17.2
 	github.com/rogpeppe/go-internal v1.14.1

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -103,4 +104,22 @@ func TestCompatBothBuildsUnderKillsNeverOverlap(t *testing.T) {
 		p.Exits(0)
 	}
 	require.Equal(t, strings.Repeat(".\n", 160), s.Read("log"))
+}
+
+func TestCompatFirstPassesReleasedWaiters(t *testing.T) {
+	bothWays(t, func(s sandbox, one, _ string) {
+		s.remember(holderCommand, time.Hour, 0)
+		s.remember("job note:old", time.Hour, 0)
+		holder := s.holding(s.Command(one, "--"))
+		old := s.waiting(s.Command(released, "--", "job", "note:old"))
+		last := s.waiting(s.wrapped("job", "note:last"))
+		last.Stderr.Await("1 ahead in line; expected to start in about")
+		first := s.waiting(s.Command("heavy-lock", "--first", "--", "job", "note:first"))
+		holder.Finish()
+		for _, p := range []*locktest.Process{first, old, last} {
+			p.Exits(0)
+		}
+		require.Equal(s.T, "first\nold\nlast\n", s.Read("log"))
+		s.RequireClean()
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -49,11 +50,28 @@ func job(steps []string) {
 			waitForGo(name)
 		case "orphan":
 			must(exec.Command("sh", "-c", "job wait:$0 &", name).Run())
+		case "alloc":
+			allocate(name)
+		case "free":
+			must(unix.Munmap(allocated))
 		case "note":
 			note(name)
 		default:
 			log.Fatalf("unknown step %q", step)
 		}
+	}
+}
+
+var allocated []byte
+
+// allocate takes some MiB of real memory.
+func allocate(mebibytes string) {
+	n, err := strconv.Atoi(mebibytes)
+	must(err)
+	allocated, err = unix.Mmap(-1, 0, n<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	must(err)
+	for i := 0; i < len(allocated); i += 4096 {
+		allocated[i] = 1
 	}
 }
 

@@ -28,6 +28,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", locktest.Bin()+":"+env.Getenv("PATH"))
 			env.Setenv("HEAVY_PROCESS_LOCK", filepath.Join(env.WorkDir, "cache", "lock"))
+			env.Setenv("HEAVY_LOCK_HISTORY", filepath.Join(env.WorkDir, "history"))
 			env.Setenv("GORACE", os.Getenv("GORACE"))
 			env.Setenv("ROOT", locktest.Root(t))
 			return nil

@@ -24,8 +24,8 @@ import (
 	"github.com/heavylock/heavy-lock/internal/plan"
 	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/report"
+	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/tenure"
-	"github.com/heavylock/heavy-lock/internal/tether"
 	"github.com/heavylock/heavy-lock/internal/wait"
 )
 
@@ -43,7 +43,7 @@ func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 			return cmd.Run()
 		}
 		cmd.Env = append(cmd.Environ(), hold.Env()...)
-		return tether.Run(cmd, hold.shared.tenure.Gate())
+		return hold.shared.tenure.Run(cmd)
 	})
 }
 
@@ -56,12 +56,18 @@ func Do(ctx context.Context, opts Options, fn func(context.Context) error) (err 
 	if err != nil {
 		return err
 	}
+	code := 1 // if fn panics
 	defer func() {
+		if hold.took {
+			hold.shared.tenure.Exited(code)
+		}
 		if releaseErr := hold.Release(); err == nil {
 			err = releaseErr
 		}
 	}()
-	return fn(NewContext(ctx, hold))
+	err = fn(NewContext(ctx, hold))
+	code = tenure.ExitCode(err)
+	return err
 }
 
 // Acquire waits its turn and takes the lock. The caller must release the hold.
@@ -106,9 +112,13 @@ func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Con
 	if hold := joinInherited(path, opts.Getenv(envID)); hold != nil { // rule 7
 		return hold, nil
 	}
-	pace := plan.UsualPace()
-	pace.Poll = opts.PollInterval
-	run, err := wait.New(wait.Request{Path: path, ID: record.NewID(), Command: opts.Command, Stderr: opts.Stderr, Pace: pace})
+	req := wait.Request{Path: path, ID: record.NewID(), Command: opts.Command, KnownAs: wait.KnownIn(ctx), Stderr: opts.Stderr, Pace: plan.UsualPace()}
+	req.Pace.Poll = opts.PollInterval
+	var err error
+	if req.Settings, err = opts.settings(); err != nil {
+		return nil, &Error{Op: opTake, Path: path, Err: err}
+	}
+	run, err := wait.New(req)
 	if err != nil {
 		return nil, failure(path, err)
 	}
@@ -116,5 +126,5 @@ func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Con
 	if err != nil {
 		return nil, failure(path, err)
 	}
-	return newHold(path, held), nil
+	return newHold(path, held, opts.Getenv(settings.EnvFirst) != ""), nil
 }

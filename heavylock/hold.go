@@ -4,12 +4,14 @@ import (
 	"sync"
 
 	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/tenure"
 )
 
 // A Hold is one caller's claim on the lock. It is safe for concurrent use.
 type Hold struct {
 	shared   *shared
+	took     bool // it did not join another
 	released bool // guarded by mu
 	release  sync.Once
 	err      error // of the release
@@ -17,9 +19,10 @@ type Hold struct {
 
 // A shared is one taking of the lock, and the count of the holds on it.
 type shared struct {
-	id, path string         // empty when CI skipped the lock
-	tenure   *tenure.Tenure // nil when this process did not take the lock
-	holds    int            // how many are unreleased; guarded by mu
+	id, path  string         // empty when CI skipped the lock
+	tenure    *tenure.Tenure // nil when this process did not take the lock
+	hideFirst bool           // HEAVY_LOCK_FIRST is set, and is not for children
+	holds     int            // how many are unreleased; guarded by mu
 }
 
 var (
@@ -31,12 +34,12 @@ func init() {
 	tenure.Of = func(h tenure.Handle) *tenure.Tenure { return h.(*Hold).shared.tenure }
 }
 
-func newHold(path string, t *tenure.Tenure) *Hold {
-	s := &shared{id: t.ID(), path: path, tenure: t, holds: 1}
+func newHold(path string, t *tenure.Tenure, hideFirst bool) *Hold {
+	s := &shared{id: t.ID(), path: path, tenure: t, hideFirst: hideFirst, holds: 1}
 	mu.Lock()
 	defer mu.Unlock()
 	taken[s.id] = s
-	return &Hold{shared: s}
+	return &Hold{shared: s, took: true}
 }
 
 // joinInherited applies rule 7.
@@ -99,7 +102,11 @@ func (h *Hold) Env() []string {
 	if h.shared == nil || h.shared.id == "" {
 		return nil
 	}
-	return []string{envID + "=" + h.shared.id, envPath + "=" + h.shared.path}
+	env := []string{envID + "=" + h.shared.id, envPath + "=" + h.shared.path}
+	if h.shared.hideFirst {
+		env = append(env, settings.EnvFirst+"=")
+	}
+	return env
 }
 
 // join returns another hold on h's lock, or nil if either has ended.

@@ -22,7 +22,7 @@ const (
 // Options adjusts one call. The zero value is what most programs want.
 type Options struct {
 	// Path is the lock file. The default is HEAVY_PROCESS_LOCK, and then
-	// ~/.cache/heavy-process.lock.
+	// ~/.cache/heavy-process.lock. A call that sets it keeps no history.
 	Path string
 
 	// Command is how waiters name this run. The default is this process's
@@ -33,14 +33,18 @@ type Options struct {
 	// one second. A holder from this package wakes the next waiter itself.
 	PollInterval time.Duration
 
-	// Getenv reads CI, HOME, HEAVY_PROCESS_LOCK and HEAVY_PROCESS_LOCK_ID. An
-	// empty value is an unset one. The default is os.Getenv.
+	// Getenv reads the variables that docs/reference.md lists. An empty value
+	// is an unset one. The default is os.Getenv.
 	Getenv func(string) string
 
 	// Stderr receives the lines that a waiter prints, one Write each. The
 	// default is os.Stderr. The run does not wait for a Write that blocks, so
 	// such a Write may end after the call that made it.
 	Stderr io.Writer
+
+	// First goes ahead of every waiter that did not ask for it, as
+	// HEAVY_LOCK_FIRST does. It never interrupts a holder.
+	First bool
 }
 
 func (o Options) withDefaults() Options {
@@ -57,14 +61,22 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+func (o Options) settings() (s settings.Settings, err error) {
+	if o.Path == "" {
+		s, err = settings.Read(o.Getenv)
+	}
+	s.First = o.First || o.Getenv(settings.EnvFirst) != ""
+	return s, err
+}
+
 // lockPath applies rule 1. The path is absolute, so that it outlasts a change
 // of folder in this process or a child.
 func (o Options) lockPath() (string, error) {
 	path := cmp.Or(o.Path, o.Getenv(envPath))
 	if path == "" {
-		home := o.Getenv(envHome)
+		home := o.Getenv(settings.EnvHome)
 		if home == "" {
-			return "~/.cache/heavy-process.lock", fmt.Errorf("%s is not set; set it, or set %s to a file", envHome, envPath)
+			return "~/.cache/heavy-process.lock", fmt.Errorf("%s is not set; set it, or set %s to a file", settings.EnvHome, envPath)
 		}
 		path = filepath.Join(home, ".cache", "heavy-process.lock")
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -8,97 +9,102 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
-const usage = `Usage:
-  heavy-lock [--timeout DURATION | --no-wait] -- COMMAND [ARG...]
-  heavy-lock --status [--json]
-  heavy-lock --print-taskfile | --version | --help
-
-Runs COMMAND when no other heavy command on this machine is running.
-
-Options:
-  --timeout DURATION  give up after waiting this long, such as 30 (seconds) or 10m
-  --no-wait           give up unless the lock is free now
-  --status            show the holder and the line
-  --json              with --status, print JSON
-  --print-taskfile    print the Taskfile to include from your own
-
-Variables:
-  HEAVY_PROCESS_LOCK     the lock file; default ~/.cache/heavy-process.lock
-  HEAVY_PROCESS_LOCK_ID  set for COMMAND, so that a nested run starts at once
-  CI                     any value skips the lock
-
-Exit codes:
-  COMMAND's own, or 128 + the signal that ended it or the wait
-  1 unusable lock, 2 usage error, 75 gave up waiting, 127 cannot start COMMAND
-`
-
-// A request is a valid command line: a command, or one of the other modes.
+// A request is a valid command line.
 type request struct {
+	mode    manual.Mode
+	given   map[string]string // each flag's value, by name
 	command []string
-	limited bool // by timeout, which is 0 for --no-wait
-	timeout time.Duration
 
-	help, version, printTaskfile, status, json bool
+	timeout, since time.Duration
 }
 
-func parse(args []string) (request, error) {
-	var req request
-	var noWait bool
-	var timeout *string
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.BoolVar(&req.version, "version", false, "")
-	flags.BoolVar(&req.printTaskfile, "print-taskfile", false, "")
-	flags.BoolVar(&req.status, "status", false, "")
-	flags.BoolVar(&req.json, "json", false, "")
-	flags.BoolVar(&noWait, "no-wait", false, "")
-	flags.Func("timeout", "", func(value string) error { timeout = &value; return nil })
+func (r request) has(flag string) bool {
+	_, given := r.given[flag]
+	return given
+}
 
+// exclusive lists the flags of which only one may be given.
+var exclusive = [][]string{{"timeout", "no-wait"}, {"json", "summary", "svg"}}
+
+func parse(args []string) (request, error) {
+	req := request{mode: manual.Run}
 	dashes := slices.Index(args, "--")
 	if dashes >= 0 {
 		args, req.command = args[:dashes], args[dashes+1:]
 	}
-	err := flags.Parse(args)
-	if errors.Is(err, flag.ErrHelp) {
-		return request{help: true}, nil
+	words, err := req.readFlags(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return request{mode: manual.Help}, nil
+	case err != nil:
+		return req, err
+	case len(words) > 0:
+		return req, fmt.Errorf("unexpected %q: the command goes after --", words[0])
 	}
-	if err != nil {
+	if err := req.chooseMode(dashes >= 0); err != nil {
 		return req, err
 	}
-	if timeout != nil {
-		if req.timeout, err = settings.Duration(*timeout); err != nil {
-			return req, fmt.Errorf("--timeout %w", err)
-		}
-	}
-	req.limited = noWait || timeout != nil
-
-	modes := 0
-	for _, chosen := range []bool{req.version, req.printTaskfile, req.status, dashes >= 0 || req.limited} {
-		if chosen {
-			modes++
-		}
-	}
-	switch {
-	case flags.NArg() > 0:
-		return req, fmt.Errorf("unexpected %q: the command goes after --", flags.Arg(0))
-	case noWait && timeout != nil:
-		return req, errors.New("give --timeout or --no-wait, not both")
-	case req.json && !req.status:
-		return req, errors.New("--json goes with --status")
-	case modes > 1:
-		return req, errors.New("--status, --print-taskfile and --version each go without a command or other options")
-	case len(req.command) == 0 && !req.version && !req.printTaskfile && !req.status:
-		return req, errors.New("no command: put one after --")
-	}
-	return req, nil
+	return req, cmp.Or(value(req, "timeout", settings.Duration, &req.timeout), value(req, "since", settings.Duration, &req.since))
 }
 
-func (r request) givingUp() string {
-	if r.timeout == 0 {
-		return "not waiting"
+// readFlags returns the words that follow the flags.
+func (r *request) readFlags(args []string) ([]string, error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	for _, f := range manual.Flags {
+		if f.Value != "" {
+			flags.String(f.Name, "", "")
+		} else if f.Name != string(manual.Help) { // which the package flag knows, with -h
+			flags.Bool(f.Name, false, "")
+		}
 	}
-	return "gave up after " + r.timeout.String()
+	err := flags.Parse(args)
+	r.given = map[string]string{}
+	flags.Visit(func(f *flag.Flag) {
+		if f.DefValue == "" || f.Value.String() == "true" {
+			r.given[f.Name] = f.Value.String()
+		}
+	})
+	return flags.Args(), err
+}
+
+func (r *request) chooseMode(dashes bool) error {
+	for _, f := range manual.Flags {
+		if f.With != nil || !r.has(f.Name) {
+			continue
+		}
+		if r.mode != manual.Run || dashes {
+			return fmt.Errorf("--%s goes without a command or another mode", f.Name)
+		}
+		r.mode = manual.Mode(f.Name)
+	}
+	for _, f := range manual.Flags {
+		if f.With != nil && r.has(f.Name) && !slices.Contains(f.With, r.mode) {
+			return fmt.Errorf("--%s goes with %s", f.Name, f.Modes())
+		}
+	}
+	for _, group := range exclusive {
+		if given := slices.DeleteFunc(slices.Clone(group), func(name string) bool { return !r.has(name) }); len(given) > 1 {
+			return fmt.Errorf("give --%s or --%s, not both", given[0], given[1])
+		}
+	}
+	if r.mode == manual.Run && len(r.command) == 0 {
+		return errors.New("no command: put one after --")
+	}
+	return nil
+}
+
+// value reads a flag's value, if it was given.
+func value[T time.Duration | int64](r request, name string, read func(string) (T, error), into *T) (err error) {
+	if !r.has(name) {
+		return nil
+	}
+	if *into, err = read(r.given[name]); err != nil {
+		return fmt.Errorf("--%s %w", name, err)
+	}
+	return nil
 }

@@ -21,6 +21,8 @@ type Result struct {
 	Code   int            // the exit code, or 128 + Signal
 	Signal syscall.Signal // what killed the command or ended the wait, or 0
 
+	Usage *syscall.Rusage // nil if the command never ran
+
 	// Surprise says that the signal came neither through us nor from an
 	// ordinary Ctrl-C or closed pipe. A shell would name it.
 	Surprise bool

@@ -36,7 +36,8 @@ type job struct {
 // supervise is the one loop that owns every signal and the wait.
 func (j *job) supervise() Result {
 	changes := make(chan syscall.WaitStatus)
-	go reportChanges(j.pid, changes)
+	var usage syscall.Rusage
+	go reportChanges(j.pid, changes, &usage)
 	for {
 		select {
 		case sig := <-j.signals:
@@ -46,7 +47,7 @@ func (j *job) supervise() Result {
 		case status := <-changes:
 			if ended(status) {
 				result := j.finish(status)
-				result.Stragglers = !j.linger()
+				result.Usage, result.Stragglers = &usage, !j.linger()
 				return result
 			}
 			j.stopped(status.StopSignal())
@@ -56,10 +57,10 @@ func (j *job) supervise() Result {
 
 func ended(status syscall.WaitStatus) bool { return status.Exited() || status.Signaled() }
 
-func reportChanges(pid int, changes chan<- syscall.WaitStatus) {
+func reportChanges(pid int, changes chan<- syscall.WaitStatus, usage *syscall.Rusage) {
 	for {
 		var status syscall.WaitStatus
-		if _, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil); errors.Is(err, syscall.EINTR) {
+		if _, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, usage); errors.Is(err, syscall.EINTR) {
 			continue
 		} else if err != nil {
 			panic(os.NewSyscallError("wait4", err)) // nothing else here can collect this child

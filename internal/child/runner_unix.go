@@ -11,21 +11,12 @@ import (
 	"time"
 )
 
-var (
-	// usual lists the signals by which people and supervisors end a process.
-	usual = []syscall.Signal{
-		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGTERM,
-	}
-	// rare lists the others that would end the bare command, and that Go would
-	// drop or answer with a dump.
-	rare = []syscall.Signal{
-		syscall.SIGABRT, syscall.SIGXCPU, syscall.SIGVTALRM,
-		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS,
-	}
-	// terminating lists the signals that end a wait, and that go to the command
-	// once it runs.
-	terminating = slices.Concat(usual, rare)
-)
+// terminating lists the signals that end a wait, and that go to the command
+// once it runs. Go would drop those of the second line, or answer with a dump.
+var terminating = []syscall.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGTERM,
+	syscall.SIGABRT, syscall.SIGXCPU, syscall.SIGVTALRM, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS,
+}
 
 // A Runner owns this process's signals and terminal.
 type Runner struct {
@@ -40,12 +31,12 @@ type Runner struct {
 // the time would be added to a hand-off.
 func NewRunner() *Runner {
 	r := &Runner{signals: make(chan os.Signal, 64), catchCtrlZ: func() {}, terminal: openTerminal()}
-	r.catch(usual...)
+	r.catch(terminating...)
 	if !ignored(syscall.SIGTSTP) {
 		r.catchCtrlZ = catchLater(r.signals, syscall.SIGTSTP)
 	}
-	// Each signal takes a while to set up, and these can come a moment later.
-	go r.catch(append([]syscall.Signal{syscall.SIGCONT, syscall.SIGWINCH}, rare...)...)
+	// Each signal takes a while to set up, and only Run needs these two.
+	go r.catch(syscall.SIGCONT, syscall.SIGWINCH)
 	r.guard, r.guardErr = newGuard()
 	return r
 }

@@ -7,6 +7,7 @@ package line
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,21 +46,37 @@ const (
 // Ring wakes the first waiter.
 func (l Line) Ring(bell Bell) { l.ringBetween("", endOfLine, bell) }
 
-// Waiters lists those in line, next first, and changes nothing. It leaves out
+// A Place is a live ticket.
+type Place struct {
+	ID      string
+	Stopped bool
+	note    string
+}
+
+// Waiter reads the note beside the ticket.
+func (p Place) Waiter() (record.Waiter, bool) {
+	note, _ := record.Read(p.note)
+	return record.DecodeWaiter(note)
+}
+
+// Places yields those in line, next first, and changes nothing. It leaves out
 // the holder, whose ticket stays in the line for a moment.
-func (l Line) Waiters(holder *record.Holder) (waiters []record.Waiter) {
-	names, _ := l.tickets()
-	for _, name := range names {
-		_, id, _ := parseTicket(name)
-		if s := l.examine(name, 0); s != waiting && s != stopped || holder.Is(id) {
-			continue
-		}
-		note, _ := record.Read(filepath.Join(l.folder, name+noteSuffix))
-		if w, ok := record.DecodeWaiter(note); ok {
-			waiters = append(waiters, w)
+func (l Line) Places(holder *record.Holder) iter.Seq[Place] { return l.placesBefore(endOfLine, holder) }
+
+func (l Line) placesBefore(before string, holder *record.Holder) iter.Seq[Place] {
+	return func(yield func(Place) bool) {
+		names, _ := l.tickets()
+		for _, name := range names {
+			if name >= before {
+				return
+			}
+			_, id, _ := parseTicket(name)
+			if s := l.examine(name, 0); (s == waiting || s == stopped) && !holder.Is(id) &&
+				!yield(Place{id, s == stopped, filepath.Join(l.folder, name+noteSuffix)}) {
+				return
+			}
 		}
 	}
-	return waiters
 }
 
 // parseTicket reads a ticket's name, <arrival>-<pid>-<id>.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"time"
@@ -23,14 +24,22 @@ type Ticket struct {
 	pipe  *os.File // nil until the run queues, or if it cannot
 }
 
-// NewTicket fixes the place, and touches no file.
-func NewTicket(l Line, me record.Holder) *Ticket {
-	return &Ticket{
-		line:  l,
-		id:    me.ID,
-		name:  fmt.Sprintf("%0*d-%d-%s", arrivalDigits, monotonicNanos(), me.PID, me.ID),
-		owner: record.Waiter{PID: me.PID, Command: me.Command, Cwd: me.Cwd, Since: time.Now(), Terms: me.Terms},
+// Arrival returns the present moment, as the line orders it.
+func Arrival() int64 { return monotonicNanos() }
+
+// NewTicket fixes the place, and touches no file. A ticket that goes first has
+// a plus sign for its leading zero, which every release sorts before a digit.
+func NewTicket(l Line, id string, owner record.Waiter, arrival int64, first bool) *Ticket {
+	name := fmt.Sprintf("%0*d-%d-%s", arrivalDigits, arrival, owner.PID, id)
+	if first {
+		name = "+" + name[1:]
 	}
+	return &Ticket{line: l, id: id, name: name, owner: owner}
+}
+
+// Ahead yields the places before this ticket's, as [Line.Places] does.
+func (t *Ticket) Ahead(holder *record.Holder) iter.Seq[Place] {
+	return t.line.placesBefore(t.name, holder)
 }
 
 func (t *Ticket) path() string { return filepath.Join(t.line.folder, t.name) }

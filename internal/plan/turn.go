@@ -26,16 +26,31 @@ type Pace struct {
 	// implementation that only polls, so after a hold that spanned a mark the
 	// lock stays free for a moment. Zero is no marks.
 	Mark time.Duration
+	// HungKnown is the least time after which a command that has succeeded
+	// before looks hung, and HungUnknown the time for any other.
+	HungKnown, HungUnknown time.Duration
 }
 
 // UsualPace is the pace of every run outside a test.
 func UsualPace() Pace {
-	return Pace{Poll: time.Second, Remind: time.Minute, Patience: 2 * time.Second, Mark: 5 * time.Minute}
+	return Pace{
+		Poll: time.Second, Remind: time.Minute, Patience: 2 * time.Second, Mark: 5 * time.Minute,
+		HungKnown: time.Minute, HungUnknown: 15 * time.Minute,
+	}
 }
 
 // OwesPause reports whether pollers are owed a pause after a hold.
 func (p Pace) OwesPause(began, ended time.Time) bool {
 	return p.Mark > 0 && began.Before(ended.Truncate(p.Mark))
+}
+
+// HungAfter returns when a hold starts to look hung, given its command's
+// longest success, or 0 for none.
+func (p Pace) HungAfter(longest time.Duration) time.Duration {
+	if longest == 0 {
+		return p.HungUnknown
+	}
+	return max(3*longest, p.HungKnown)
 }
 
 // Seen is what one look told a waiter.

@@ -75,3 +75,9 @@ func TestABlockedAttemptBacksOffAndExcusesThoseAhead(t *testing.T) {
 	}
 	require.Empty(t, turn.Passed)
 }
+
+func TestWhenAHoldLooksHung(t *testing.T) {
+	for longest, want := range map[time.Duration]time.Duration{0: 15 * time.Minute, time.Second: time.Minute, time.Hour: 3 * time.Hour} {
+		require.Equal(t, want, UsualPace().HungAfter(longest))
+	}
+}

@@ -98,3 +98,6 @@ func Watch(pid int) (ended context.Context, stop func(), err error) {
 	}
 	return ended, func() { cancel(); <-ended.Done() }, nil
 }
+
+// Every returns the state of each process that can be examined.
+func Every() (map[int]State, error) { return everyState() }

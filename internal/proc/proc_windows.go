@@ -14,3 +14,5 @@ func startTime(int) (string, error)  { return "", errNoPs }
 
 func namespace() int64                  { return 0 }
 func watch(int, func()) (func(), error) { return nil, errNoPs }
+
+func everyState() (map[int]State, error) { return nil, errNoPs }

@@ -39,7 +39,7 @@ func GroupLives(group int) bool {
 		return false
 	}
 	// Where pid 1 collects no orphans, as in many containers, zombies stay.
-	all, err := everyState()
+	all, err := Every()
 	for _, s := range all {
 		if s.Group == group && !s.Zombie {
 			return true

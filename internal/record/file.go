@@ -84,6 +84,15 @@ func Create(path string) (*os.File, error) {
 	return file, err
 }
 
+// CreatePrivate makes a new file that only the owner of its folder can read.
+func CreatePrivate(path string, flag int) (*os.File, error) {
+	file, err := os.OpenFile(path, flag|os.O_CREATE|os.O_EXCL|openInPlace, 0o600)
+	if err == nil {
+		Bequeath(file)
+	}
+	return file, err
+}
+
 // Write makes a new file with all of data, or leaves none. It returns the file open.
 func Write(path string, data []byte) (*os.File, error) {
 	file, err := Create(path)

@@ -35,7 +35,7 @@ func (h *Holder) Is(id string) bool { return h != nil && h.ID == id }
 // Encode returns the bytes of rule 2.
 func (h *Holder) Encode() []byte {
 	return fmt.Appendf(nil, `{"id":%s,"pid":%d,"processStartedAt":%s,"command":%s,"cwd":%s,"startedAtMs":%d}`,
-		quote(h.ID), h.PID, quote(h.ProcessStartedAt), quote(h.Command), quote(h.Cwd), h.StartedAt.UnixMilli())
+		Quote(h.ID), h.PID, Quote(h.ProcessStartedAt), Quote(h.Command), Quote(h.Cwd), h.StartedAt.UnixMilli())
 }
 
 // Decode returns nil for what rule 3 says is not a holder.
@@ -50,4 +50,9 @@ func Decode(data []byte) *Holder {
 	}
 	h.PID, h.StartedAt, h.Terms = int(pid), fromMillis(ms), decodeTerms(o)
 	return &h
+}
+
+// Note returns what the holder would say of itself in a ticket's note.
+func (h *Holder) Note() Waiter {
+	return Waiter{PID: h.PID, Command: h.Command, Cwd: h.Cwd, Since: h.StartedAt, Terms: h.Terms}
 }

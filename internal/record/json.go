@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 )
 
-// quote returns s as JSON.stringify writes it. encoding/json differs on <, >,
+// Quote returns s as JSON.stringify writes it. encoding/json differs on <, >,
 // &, U+2028, U+2029 and invalid UTF-8.
-func quote(s string) []byte {
+func Quote(s string) []byte {
 	const special, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
 	out := append(make([]byte, 0, len(s)+2), '"')
 	for s != "" {

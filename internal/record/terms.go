@@ -11,6 +11,7 @@ import (
 // gate's copy and in a ticket's note. A field is zero where a run did not say.
 type Terms struct {
 	Namespace int64 // the pid namespace that the pid belongs to
+	Key       int64 // by which the history knows its command
 }
 
 // Foreign reports whether the run's pid is from another pid namespace, and so
@@ -34,7 +35,7 @@ type number struct {
 }
 
 func (t *Terms) numbers() []number {
-	return []number{{"pidNamespace", &t.Namespace}}
+	return []number{{"pidNamespace", &t.Namespace}, {"key", &t.Key}}
 }
 
 func decodeTerms(o object) (t Terms) {

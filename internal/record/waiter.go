@@ -17,7 +17,7 @@ type Waiter struct {
 // Encode returns the note beside a ticket.
 func (w Waiter) Encode() []byte {
 	return w.Terms.AddTo(fmt.Appendf(nil, `{"pid":%d,"command":%s,"cwd":%s,"waitingSinceMs":%d}`,
-		w.PID, quote(w.Command), quote(w.Cwd), w.Since.UnixMilli()))
+		w.PID, Quote(w.Command), Quote(w.Cwd), w.Since.UnixMilli()))
 }
 
 // DecodeWaiter reads the note beside a ticket.

@@ -20,14 +20,18 @@ const (
 
 // A Reporter prints one waiter's lines. A failed write never ends the wait.
 type Reporter struct {
+	// Advise, if set, gives the line that follows rule 9's, or "".
+	Advise func() string
+
 	out         io.Writer
 	remindEvery time.Duration
 	began       time.Time
 	zone        func() *time.Location
 
-	named   *record.Holder // in the last status line
-	namedAt time.Time
-	traced  *record.Holder // the last one sought among the ancestors
+	named     *record.Holder // in the last status line
+	namedAt   time.Time
+	advisedAt time.Time
+	traced    *record.Holder // the last one sought among the ancestors
 
 	toldAncestor, toldBlocked bool
 }
@@ -48,6 +52,12 @@ func (p *Reporter) Waiting(holder *record.Holder, now time.Time) time.Duration {
 	if !p.named.Is(holder.ID) || now.Sub(p.namedAt) >= p.remindEvery {
 		p.named, p.namedAt = holder, now
 		fmt.Fprintf(p.out, "heavy-process lock: waiting for %s\n", Describe(holder, now.In(p.zone())))
+		if p.Advise != nil && now.Sub(p.advisedAt) >= p.remindEvery {
+			p.advisedAt = now
+			if advice := p.Advise(); advice != "" {
+				fmt.Fprintf(p.out, "heavy-lock: %s\n", advice)
+			}
+		}
 	}
 	if !p.toldAncestor && !p.traced.Is(holder.ID) && now.Sub(p.began) >= ancestorAfter {
 		p.traced = holder
@@ -83,4 +93,12 @@ func (p *Reporter) Acquired(now time.Time) {
 	if p.named != nil || p.toldBlocked {
 		fmt.Fprintf(p.out, "heavy-process lock: acquired after %s\n", text.Elapsed(now.Sub(p.began)))
 	}
+}
+
+// Hung words the suspicion that a hold will never end. usual may be 0.
+func Hung(who string, usual, ran time.Duration) string {
+	if usual == 0 {
+		return fmt.Sprintf("%s has no success on record and has run for %s; it may be hung", who, text.Elapsed(ran))
+	}
+	return fmt.Sprintf("%s usually takes %s and has run for %s; it may be hung", who, text.Elapsed(max(usual, time.Second)), text.Elapsed(ran))
 }

@@ -1,30 +1,54 @@
-// Package settings reads values as people type them.
+// Package settings reads the variables, and values as people type them.
 package settings
 
 import (
 	"fmt"
-	"strings"
-	"time"
+	"path/filepath"
 )
 
-// Duration reads 90s, 10m or 1h30m, or a bare number of seconds.
-func Duration(typed string) (time.Duration, error) {
-	spelled := typed
-	if strings.Trim(typed, "0123456789.") == "" {
-		spelled += "s"
-	}
-	d, err := time.ParseDuration(spelled)
-	if err != nil || d < 0 {
-		return 0, fmt.Errorf("takes seconds or a duration such as 90s, 10m or 1h30m, not %q", typed)
-	}
-	return d, nil
+// The variables of this implementation. Those of the protocol are in heavylock.
+const (
+	EnvHistory = "HEAVY_LOCK_HISTORY"
+	EnvFirst   = "HEAVY_LOCK_FIRST"
+)
+
+// A BadValue is a usage error.
+type BadValue struct {
+	Name string // of the variable
+	Err  error
 }
 
-// Unexpanded refuses a path that was meant for a shell to expand. Taken as it
-// is, it would name another file in each working folder.
-func Unexpanded(path string) error {
-	if strings.IndexAny(path, "~$%") == 0 {
-		return fmt.Errorf("nothing expands the %c at the start of %s", path[0], path)
+func (e *BadValue) Error() string { return e.Name + " " + e.Err.Error() }
+
+// Settings is what the variables ask of a run. Its zero value is a run that
+// keeps no history.
+type Settings struct {
+	History string // an absolute folder, or "" for none
+	First   bool
+}
+
+// Read fails with a *BadValue.
+func Read(getenv func(string) string) (s Settings, err error) {
+	s.First = getenv(EnvFirst) != ""
+	if s.History, err = historyFolder(getenv); err != nil {
+		return s, &BadValue{EnvHistory, fmt.Errorf("takes a folder or off: %w", err)}
 	}
-	return nil
+	return s, nil
+}
+
+// historyFolder follows the XDG rules by hand: the libraries for them read the
+// process's environment, and a caller may have given us another.
+func historyFolder(getenv func(string) string) (string, error) {
+	switch chosen, state, home := getenv(EnvHistory), getenv("XDG_STATE_HOME"), getenv(EnvHome); {
+	case chosen == "off":
+		return "", nil
+	case chosen != "":
+		folder, _ := filepath.Abs(chosen) // with no working folder, there is no history
+		return folder, Unexpanded(chosen)
+	case filepath.IsAbs(state):
+		return filepath.Join(state, "heavy-lock"), nil
+	case filepath.IsAbs(home):
+		return filepath.Join(home, ".local", "state", "heavy-lock"), nil
+	}
+	return "", nil
 }

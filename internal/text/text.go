@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/docker/go-units"
 )
 
 // Unsafe reports whether r could drive a terminal, start a new line or
@@ -55,3 +57,22 @@ func Cut(s string, limit int) string {
 // Show returns another process's text as people should see it: escaped, and
 // cut past 4 KiB.
 func Show(s string) string { return Escape(Cut(s, 4<<10)) }
+
+// Span formats d for a table or an estimate, more coarsely the longer it is.
+func Span(d time.Duration) string {
+	switch minutes := int64(d.Round(time.Minute) / time.Minute); {
+	case d < 9950*time.Millisecond:
+		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+	case minutes >= 100:
+		return fmt.Sprintf("%dh %dm", minutes/60, minutes%60)
+	}
+	return Elapsed(d)
+}
+
+// Size formats bytes to four digits at most, in powers of 1024.
+func Size(bytes int64) string {
+	if bytes < 1<<30 {
+		return fmt.Sprintf("%d MiB", (bytes+1<<19)>>20)
+	}
+	return units.CustomSize("%.1f %s", float64(bytes>>20)/1024, 1024, []string{"GiB", "TiB", "PiB"})
+}

@@ -19,9 +19,17 @@ func (e FileError) Unwrap() error { return e.Err }
 type Busy struct {
 	Holder  *record.Holder
 	Blocked *record.InUseError // with no holder, what stopped the attempt
+	Advice  string             // the place and the estimate, if any
 }
 
 func (b *Busy) Error() string {
+	if b.Advice != "" {
+		return b.cause() + "; " + b.Advice
+	}
+	return b.cause()
+}
+
+func (b *Busy) cause() string {
 	switch {
 	case b.Holder != nil:
 		return "the lock is held by " + report.Describe(b.Holder, time.Now().In(proc.Zone()))

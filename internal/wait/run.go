@@ -3,13 +3,15 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"syscall"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/forecast"
+	"github.com/heavylock/heavy-lock/internal/history"
 	"github.com/heavylock/heavy-lock/internal/line"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lockfile"
@@ -24,19 +26,11 @@ import (
 // briefly is how long Try lets another run finish with the gate.
 const briefly = 250 * time.Millisecond
 
-// A Request is a run as its caller describes it.
-type Request struct {
-	Path    string // the lock file
-	ID      string
-	Command string
-	Stderr  io.Writer
-	Pace    plan.Pace
-}
-
 // A Run is one call's way to the lock.
 type Run struct {
 	lock     *lock.Lock
 	me       record.Holder
+	who      tenure.Run
 	identity lockfile.Identity
 	turn     plan.Turn
 	sleeper  sleeper
@@ -55,7 +49,13 @@ func New(req Request) (*Run, error) {
 	r := &Run{lock: lock.New(req.Path), turn: plan.Turn{Pace: req.Pace}, report: report.New(report.NewOutbox(req.Stderr), req.Pace.Remind)}
 	r.me = record.Holder{ID: req.ID, PID: os.Getpid(), Command: req.Command, Cwd: cwd, StartedAt: time.Now()}
 	r.me.Terms.Namespace = proc.Namespace()
-	r.sleeper = sleeper{lock: r.lock, ticket: line.NewTicket(line.Of(req.Path), r.me)}
+	r.who = tenure.Run{Arrived: r.me.StartedAt, History: history.Store(req.History), Pace: req.Pace}
+	if req.History != "" {
+		r.who.Subject = history.Identify(cmp.Or(req.KnownAs, req.Command), cwd)
+		r.me.Terms.Key = r.who.Subject.Key
+	}
+	r.sleeper = sleeper{lock: r.lock, ticket: line.NewTicket(line.Of(req.Path), req.ID, r.me.Note(), line.Arrival(), req.First)}
+	r.report.Advise = r.advise
 	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (r *Run) Try(ctx context.Context) (*tenure.Tenure, error) {
 		if since.IsZero() && (r.blocked != nil || ending) {
 			since = time.Now()
 		} else if r.blocked == nil && !ending || time.Since(since) >= briefly {
-			return nil, &Busy{Holder: holder, Blocked: r.blocked}
+			return nil, &Busy{Holder: holder, Blocked: r.blocked, Advice: r.advise()}
 		}
 		r.sleeper.ticket.Sleep(ctx, min(pause, glance))
 	}
@@ -136,7 +136,7 @@ func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
 	if err != nil {
 		return nil, 0, FileError{err}
 	}
-	return tenure.Begin(r.lock, claim, r.turn.Pace), 0, nil
+	return tenure.Begin(r.lock, claim, r.who), 0, nil
 }
 
 // look gathers what the next move depends on. It walks the line only when the
@@ -171,4 +171,8 @@ func (r *Run) tell(now time.Time) time.Duration {
 		r.report.Blocked(r.blocked, now.Sub(r.turn.BlockedAt))
 	}
 	return r.turn.Poll
+}
+
+func (r *Run) advise() string {
+	return forecast.Advise(r.seen.Holder, r.sleeper.ticket.Ahead(r.seen.Holder), r.me.Note(), r.who.History, r.turn.Pace)
 }

@@ -38,7 +38,7 @@ func TestEveryWaiterReportsEachHolder(t *testing.T) {
 	line := func(name string) string {
 		return "heavy-process lock: waiting for pid \\d+ running `" + name + "` in \\S.* since \\d\\d:\\d\\d:\\d\\d \\((\\d+m )?\\d+s\\)\n"
 	}
-	require.Regexp(t, "^"+line("one")+line("two")+line("three")+"heavy-process lock: acquired after (\\d+m )?\\d+s\n$", fourth.Stderr.String())
+	require.Regexp(t, "^"+line("one")+"heavy-lock: 2 ahead in line\n"+line("two")+line("three")+"heavy-process lock: acquired after (\\d+m )?\\d+s\n$", fourth.Stderr.String())
 }
 
 func TestTheReminderDoesNotWaitForAPoll(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/tenure"
-	"github.com/heavylock/heavy-lock/internal/tether"
 )
 
 // execute does what Mage's Exec does, with env laid over the hold's variables.
@@ -50,7 +49,7 @@ func execute(held *heavylock.Hold, env map[string]string, stdout, stderr io.Writ
 		cmd.Env = append(cmd.Env, key+"="+value)
 	}
 
-	err = tether.Run(cmd, tenure.Of(held).Gate())
+	err = tenure.Of(held).Run(cmd)
 	switch typed, code := argv[0]+" "+strings.Join(argv[1:], " "), ExitStatus(err); {
 	case err == nil:
 		return true, nil

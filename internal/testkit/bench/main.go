@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"text/tabwriter"
 	"time"
 )
 
@@ -38,79 +37,80 @@ func must(err error) {
 	}
 }
 
+var idleFor = flag.Duration("idle", time.Minute, "how long to watch idle waiters")
+
+// groups are the parts of the benchmark, which arguments can choose by name.
+var groups = []struct {
+	name    string
+	measure func(bench)
+}{
+	{"speed", bench.speed}, {"line", bench.line}, {"history", bench.history},
+}
+
 func main() {
-	idle := flag.Duration("idle", time.Minute, "how long to watch idle waiters")
 	flag.Parse()
 	dir, err := os.MkdirTemp("", "heavy-lock-bench")
 	must(err)
-	met := measure(dir, *idle)
+	b := newBench(dir)
+	for _, group := range groups {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), group.name) {
+			group.measure(b)
+		}
+	}
 	must(os.RemoveAll(dir))
-	if !met {
-		os.Exit(1)
+	if *b.missed > 0 {
+		log.Fatalf("missed %d limits", *b.missed)
 	}
 }
 
-func measure(dir string, idle time.Duration) (met bool) {
+// A bench is the programs under test, and the setting in which they run.
+type bench struct {
+	dir               string
+	env               []string
+	ours, peer, flock locker
+	missed            *int
+}
+
+func newBench(dir string) bench {
 	build := exec.Command("go", "build", "-o", dir, "./cmd/heavy-lock", "./internal/testkit/literalpeer")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(build.Run())
-	flockPath, err := exec.LookPath("flock")
+	flock, err := exec.LookPath("flock")
 	must(err)
-	ours, peer := locker{filepath.Join(dir, "heavy-lock"), "--"}, locker{filepath.Join(dir, "literalpeer"), "--"}
-	flock := locker{flockPath, filepath.Join(dir, "flock")}
-	// Loading a locale is part of what flock costs a user, but in date it would
-	// only pad both sides of a hand-off.
-	b := bench{env: []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "HEAVY_PROCESS_LOCK=" + filepath.Join(dir, "lock")}}
-	utf8 := bench{env: append(slices.Clone(b.env), "LC_ALL=C.UTF-8")}
+	return bench{
+		dir: dir, missed: new(int),
+		env:  []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "HEAVY_PROCESS_LOCK=" + filepath.Join(dir, "lock")},
+		ours: locker{filepath.Join(dir, "heavy-lock"), "--"}, peer: locker{filepath.Join(dir, "literalpeer"), "--"},
+		flock: locker{flock, filepath.Join(dir, "flock")},
+	}
+}
 
-	var free, handOff [3]samples // ours, flock, peer
-	var flockInC, behindPeer, among20, among200 samples
-	lockers := []locker{ours, flock, peer}
-	for range 4000 {
-		if i := rand.N(len(lockers) + 1); i < len(lockers) {
-			free[i].add(utf8.free(lockers[i]))
-		} else {
-			flockInC.add(b.free(flock))
-		}
-	}
-	for round := range 100 {
-		handOff[0].add(b.handOffs(ours, ours, 1)...)
-		handOff[1].add(b.handOffs(flock, flock, 1)...)
-		if round%5 == 0 {
-			handOff[2].add(b.handOffs(peer, peer, 1)...)
-			behindPeer.add(b.handOffs(peer, ours, 1)...)
-		}
-	}
-	for range 5 {
-		among200.add(b.handOffs(ours, ours, 200)...)
-		for range 3 {
-			among20.add(b.handOffs(ours, ours, 20)...)
-		}
-	}
-	cpuAlone, residentAlone := b.idle(ours, 1, idle)
-	cpuAmong, residentAmong := b.idle(ours, 200, idle)
+func (b bench) with(env ...string) bench {
+	b.env = slices.Concat(b.env, env)
+	return b
+}
 
-	met = true
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "MEDIAN\tHEAVY-LOCK\tLIMIT\tMET\tBESIDE")
-	row := func(name string, value, limit float64, unit, beside string) {
-		met = met && value <= limit
-		fmt.Fprintf(table, "%s\t%.2f %s\t%.2f %s\t%t\t%s\n", name, value, unit, limit, unit, value <= limit, beside)
+// row prints a figure and its limit.
+func (b bench) row(name string, value, limit float64, unit, beside string) {
+	verdict := "met"
+	if value > limit {
+		verdict = "MISSED"
+		*b.missed++
 	}
-	versus := func(name string, s [3]samples, factor float64) {
-		row(name, s[0].median(), factor*s[1].median(), "ms",
-			fmt.Sprintf("%.2f x flock's %.2f ms; peer %.0f ms", s[0].median()/s[1].median(), s[1].median(), s[2].median()))
+	fmt.Printf("%-46s %8.2f %-4s limit %8.2f  %-6s  %s\n", name, value, unit, limit, verdict, beside)
+}
+
+// versus prints a median whose limit is a multiple of another.
+func (b bench) versus(name string, s samples, factor float64, base samples, baseName string) {
+	b.row(name, s.median(), factor*base.median(), "ms", fmt.Sprintf("%.2f x the %.2f ms of %s", s.median()/base.median(), base.median(), baseName))
+}
+
+// interleaved runs each scene about n times, in one random order.
+func interleaved(n int, scenes ...func() time.Duration) []samples {
+	all := make([]samples, len(scenes))
+	for range n * len(scenes) {
+		i := rand.N(len(scenes))
+		all[i].add(scenes[i]())
 	}
-	versus("free lock", free, 2.2)
-	fmt.Fprintf(table, "\t\t\t\t%.2f x flock's %.2f ms in the C locale\n", free[0].median()/flockInC.median(), flockInC.median())
-	versus("hand-off", handOff, 1.5)
-	row("hand-off behind the peer", behindPeer.median(), 100, "ms", "")
-	row("hand-off, 200 waiters", among200.median(), 1.5*among20.median(), "ms",
-		fmt.Sprintf("%.2f x the %.2f ms with 20", among200.median()/among20.median(), among20.median()))
-	row("CPU a minute, alone", cpuAlone.median(), 60, "ms", "")
-	row("CPU a minute, among 200", cpuAmong.median(), 60, "ms", fmt.Sprintf("most %.2f ms", slices.Max(cpuAmong)))
-	row("resident, alone", residentAlone.median(), 8, "MiB", "")
-	row("resident, among 200", residentAmong.median(), 8, "MiB", fmt.Sprintf("most %.2f MiB", slices.Max(residentAmong)))
-	must(table.Flush())
-	return met
+	return all
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -13,11 +14,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
-
-type bench struct{ env []string }
 
 func (b bench) command(l locker, args ...string) *exec.Cmd {
 	cmd := exec.Command(l[0], slices.Concat(l[1:], args)...)
@@ -25,13 +25,25 @@ func (b bench) command(l locker, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// free times one run on a free lock.
-func (b bench) free(l locker) time.Duration {
-	cmd := b.command(l, "true")
-	began := time.Now()
-	must(cmd.Run())
-	return time.Since(began)
+// timed times a command from its start to its exit.
+func (b bench) timed(l locker, args ...string) func() time.Duration {
+	return func() time.Duration {
+		cmd := b.command(l, args...)
+		began := time.Now()
+		must(cmd.Run())
+		return time.Since(began)
+	}
 }
+
+// free times one run on a free lock.
+func (b bench) free(l locker) func() time.Duration { return b.timed(l, "true") }
+
+// What the runs of a queue are known by.
+const (
+	holderScript  = "echo; read _; exec " + stampCommand
+	holderCommand = "sh -c " + holderScript
+	stampCommand  = "date +%s%N"
+)
 
 // A queue is a holder and its waiters. Each prints the time as its last act.
 type queue struct {
@@ -44,7 +56,7 @@ func (b bench) queue(holder, waiter locker, n int) queue {
 	stamps, out, err := os.Pipe()
 	must(err)
 	defer out.Close()
-	first := b.command(holder, "sh", "-c", "echo; read _; exec date +%s%N")
+	first := b.command(holder, "sh", "-c", holderScript)
 	first.Stdout = out
 	release, err := first.StdinPipe()
 	must(err)
@@ -53,7 +65,7 @@ func (b bench) queue(holder, waiter locker, n int) queue {
 	must(err)
 	q := queue{[]*exec.Cmd{first}, release, stamps}
 	for range n {
-		cmd := b.command(waiter, "date", "+%s%N")
+		cmd := b.command(waiter, strings.Fields(stampCommand)...)
 		cmd.Stdout = out
 		must(cmd.Start())
 		q.runs = append(q.runs, cmd)
@@ -83,8 +95,37 @@ func (q queue) drain() (gaps []time.Duration) {
 	return gaps
 }
 
-func (b bench) handOffs(holder, waiter locker, n int) []time.Duration {
-	return b.queue(holder, waiter, n).drain()
+func (b bench) handOff(holder, waiter locker) func() time.Duration {
+	return func() time.Duration { return b.queue(holder, waiter, 1).drain()[0] }
+}
+
+// afterKill times from a KILL to the holder's group until the next command runs.
+func (b bench) afterKill(l locker) func() time.Duration {
+	return func() time.Duration {
+		q := b.queue(l, l, 1)
+		defer q.stamps.Close()
+		killed := time.Now()
+		must(syscall.Kill(-q.runs[0].Process.Pid, syscall.SIGKILL))
+		var stamp int64
+		_, err := fmt.Fscan(q.stamps, &stamp)
+		must(errors.Join(err, q.runs[1].Wait()))
+		_ = q.runs[0].Wait()
+		return time.Unix(0, stamp).Sub(killed)
+	}
+}
+
+// sampling returns the share of a core that a holder uses over a tree of n
+// processes, once the quick samples of the first seconds are over.
+func (b bench) sampling(n int) float64 {
+	const settle, watch = 6 * time.Second, 12 * time.Second
+	cmd := b.command(b.ours, "sh", "-c", fmt.Sprintf("for i in $(seq %d); do sleep 19 & done; wait", n-1))
+	must(cmd.Start())
+	time.Sleep(settle)
+	before := cpuTime(cmd.Process.Pid)
+	time.Sleep(watch)
+	used := cpuTime(cmd.Process.Pid) - before
+	must(cmd.Wait())
+	return used.Seconds() / watch.Seconds()
 }
 
 // idle watches n waiters for d. For each it returns the CPU time a minute and

@@ -26,7 +26,7 @@ const Patience = 2 * time.Minute
 // scratch lasts as long as the test binary.
 var scratch string
 
-// Main runs a package's tests with no way to the real lock, and with nothing
+// Main runs a package's tests with no way to the real lock or history, and with nothing
 // inherited that would skip or join one.
 func Main(m *testing.M) {
 	var err error
@@ -34,10 +34,13 @@ func Main(m *testing.M) {
 		log.Fatal(err)
 	}
 	_ = os.Chmod(scratch, 0o755) // for Unprivileged
-	for _, key := range []string{"CI", "HEAVY_PROCESS_LOCK_ID", "HEAVY_LOCK", "MAKEFLAGS", "MAKELEVEL", "MAGEFILE_VERBOSE", "MAGEFILE_TIMEOUT"} {
+	for _, key := range []string{"CI", "HEAVY_PROCESS_LOCK_ID", "HEAVY_LOCK",
+		"HEAVY_LOCK_FIRST", "HEAVY_LOCK_SLOTS", "HEAVY_LOCK_BUDGET", "XDG_STATE_HOME",
+		"MAKEFLAGS", "MAKELEVEL", "MAGEFILE_VERBOSE", "MAGEFILE_TIMEOUT"} {
 		_ = os.Unsetenv(key)
 	}
 	_ = os.Setenv("HEAVY_PROCESS_LOCK", filepath.Join(scratch, "default.lock"))
+	_ = os.Setenv("HEAVY_LOCK_HISTORY", "off")
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 	code := m.Run()
 	_ = os.RemoveAll(scratch)
@@ -87,6 +90,9 @@ func New(t *testing.T) Sandbox {
 
 // Folder is the folder that the lock is in.
 func (s Sandbox) Folder() string { return filepath.Dir(s.Path) }
+
+// History is the folder of the history that commands keep.
+func (s Sandbox) History() string { return filepath.Join(filepath.Dir(s.Folder()), "history") }
 
 // Files lists what is in the lock's folder.
 func (s Sandbox) Files() []string {

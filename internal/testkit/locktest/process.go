@@ -23,7 +23,7 @@ func (s Sandbox) Command(name string, args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command(name, args...)
 	cmd.Dir = s.Dir
-	cmd.Env = append(os.Environ(), "HEAVY_PROCESS_LOCK="+s.Path, "PWD="+s.Dir, "PATH="+Bin()+":"+os.Getenv("PATH"))
+	cmd.Env = append(os.Environ(), "HEAVY_PROCESS_LOCK="+s.Path, "HEAVY_LOCK_HISTORY="+s.History(), "PWD="+s.Dir, "PATH="+Bin()+":"+os.Getenv("PATH"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }

@@ -40,11 +40,17 @@ func (w *Waiter) Result() error {
 	return w.err
 }
 
+// Tenure requires that the waiter gets the lock, and leaves it held.
+func (w *Waiter) Tenure() *tenure.Tenure {
+	w.t.Helper()
+	require.NoError(w.t, w.Result())
+	return w.held
+}
+
 // Served requires that the waiter gets the lock, and releases it.
 func (w *Waiter) Served() {
 	w.t.Helper()
-	require.NoError(w.t, w.Result())
-	held := w.held
+	held := w.Tenure()
 	w.held = nil
 	require.NoError(w.t, held.End())
 }

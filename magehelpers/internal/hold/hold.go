@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/heavylock/heavy-lock/heavylock"
+	"github.com/heavylock/heavy-lock/internal/tenure"
 )
 
 var errInterrupted = errors.New("interrupted while waiting for the lock")
@@ -47,10 +48,14 @@ func Configure(opts heavylock.Options) {
 // variables are in the process's environment until leave, which may be called
 // more than once.
 func Enter(ctx context.Context, export bool) (hold *heavylock.Hold, leave func() error, err error) {
-	s, err := use(ctx)
+	s, _, err := use(ctx)
 	if err != nil {
 		return nil, nil, labelled(err)
 	}
+	return s.await(ctx, export)
+}
+
+func (s *share) await(ctx context.Context, export bool) (hold *heavylock.Hold, leave func() error, err error) {
 	select {
 	case <-s.settled:
 		err = cmp.Or(s.err, ctx.Err())
@@ -67,16 +72,26 @@ func Enter(ctx context.Context, export bool) (hold *heavylock.Hold, leave func()
 // Do calls fn between Enter and leave. It returns fn's error as it is, since
 // Mage reads the exit code from it.
 func Do(ctx context.Context, export bool, fn func(*heavylock.Hold) error) (err error) {
-	hold, leave, err := Enter(ctx, export)
+	s, began, err := use(ctx)
+	if err != nil {
+		return labelled(err)
+	}
+	hold, leave, err := s.await(ctx, export)
 	if err != nil {
 		return err
 	}
+	code := 1 // if fn panics
 	defer func() {
+		if began { // the history knows a hold by the call that began it
+			tenure.Of(hold).Exited(code)
+		}
 		if leaveErr := leave(); err == nil {
 			err = leaveErr
 		}
 	}()
-	return fn(hold)
+	err = fn(hold)
+	code = tenure.ExitCode(err)
+	return err
 }
 
 func labelled(err error) error {
@@ -87,11 +102,11 @@ func labelled(err error) error {
 }
 
 // use counts the caller in, and starts the wait if there is none to share.
-func use(ctx context.Context) (*share, error) {
+func use(ctx context.Context) (s *share, began bool, err error) {
 	mu.Lock()
 	defer mu.Unlock()
 	if interrupted {
-		return nil, errInterrupted
+		return nil, false, errInterrupted
 	}
 	// A caller that brings a hold from heavylock must not share a wait, which
 	// may be for that very hold.
@@ -103,7 +118,7 @@ func use(ctx context.Context) (*share, error) {
 		go current.acquire(waitCtx, options)
 	}
 	current.users++
-	return current, nil
+	return current, current.users == 1, nil
 }
 
 func (s *share) isSettled() bool {

@@ -1,0 +1,50 @@
+package view
+
+import (
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/text"
+)
+
+// History prints a row for each hold.
+func History(out io.Writer, entries []history.Entry) error {
+	t, zone := newTable(out), proc.Zone()
+	t.row("STARTED", "WAITED", "HELD", "PEAK", "EXIT", "FOLDER", "COMMAND")
+	for _, e := range entries {
+		t.row(e.StartedAt.In(zone).Format(time.DateTime), text.Span(e.Waited), text.Span(e.Held), size(e.Peak), exitCode(e),
+			text.Show(e.Cwd), text.Show(e.Command))
+	}
+	return t.Flush()
+}
+
+func exitCode(e history.Entry) string {
+	if e.ExitCode == nil {
+		return unknown
+	}
+	return strconv.Itoa(*e.ExitCode)
+}
+
+type entryJSON struct {
+	Command     string `json:"command"`
+	Cwd         string `json:"cwd"`
+	StartedAtMs int64  `json:"startedAtMs"`
+	WaitedMs    int64  `json:"waitedMs"`
+	HeldMs      int64  `json:"heldMs"`
+	PeakBytes   *int64 `json:"peakBytes"`
+	ExitCode    *int   `json:"exitCode"`
+}
+
+// HistoryJSON prints an object for each hold, one a line.
+func HistoryJSON(out io.Writer, entries []history.Entry) error {
+	for _, e := range entries {
+		doc := entryJSON{e.Command, e.Cwd, e.StartedAt.UnixMilli(), e.Waited.Milliseconds(), e.Held.Milliseconds(), orNull(e.Peak), e.ExitCode}
+		if err := printJSON(out, doc); err != nil {
+			return err
+		}
+	}
+	return nil
+}

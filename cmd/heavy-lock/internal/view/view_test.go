@@ -1,0 +1,52 @@
+package view
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/history"
+)
+
+func hold(key int64, from, to, waited int) history.Entry {
+	return history.Entry{
+		Subject:   history.Subject{Command: fmt.Sprint("<x>\uffff\x00", key), Key: key},
+		StartedAt: time.Unix(int64(from), 0), Held: time.Duration(to-from) * time.Second, Waited: time.Duration(waited) * time.Second, Peak: 1 << 30,
+	}
+}
+
+func TestWaitingIsChargedToThoseWhoHeld(t *testing.T) {
+	// The last waits from 0 to 40: behind one hold, then two, then one, then none.
+	caused := waitingCaused([]history.Entry{hold(1, 0, 20, 0), hold(2, 10, 32, 0), hold(3, 40, 50, 40)})
+	require.Equal(t, []time.Duration{15 * time.Second, 17 * time.Second, 0}, caused)
+}
+
+func TestThePictureIsWellFormedAndInsideItsFrame(t *testing.T) {
+	for _, n := range []int{0, 1, 5, 500} {
+		var entries []history.Entry
+		for i := range n {
+			entries = append(entries, hold(int64(i%15), i*i, i*i+i%7, i%3))
+		}
+		var out bytes.Buffer
+		require.NoError(t, SVG(&out, entries))
+		var doc struct {
+			Rect []struct {
+				X     float64 `xml:"x,attr"`
+				Y     float64 `xml:"y,attr"`
+				Width float64 `xml:"width,attr"`
+				Title string  `xml:"title"`
+			} `xml:"rect"`
+		}
+		require.NoError(t, xml.Unmarshal(out.Bytes(), &doc))
+		described := map[string]bool{}
+		for _, r := range doc.Rect {
+			require.True(t, r.X >= 0 && r.Y >= 0 && r.Width > 0 && r.X+r.Width <= width, "%+v", r)
+			described[r.Title] = true
+		}
+		require.Len(t, described, n+1)
+	}
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/view"
+	"github.com/heavylock/heavy-lock/heavylock"
+	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/settings"
+)
+
+func showStatus(req request) error {
+	status, err := heavylock.Inspect(context.Background(), heavylock.Options{})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(os.Stdout)
+	if req.has("json") {
+		return cmp.Or(view.StatusJSON(out, status), out.Flush())
+	}
+	return cmp.Or(view.Status(out, status, time.Now()), out.Flush())
+}
+
+func showHistory(req request) error {
+	chosen, err := settings.Read(os.Getenv)
+	if err != nil {
+		return err
+	}
+	store := history.Store(chosen.History)
+	if store == "" {
+		return fmt.Errorf("no history is kept: %s is off, or there is no home folder", settings.EnvHistory)
+	}
+	entries, readErr := store.Entries()
+	if since := time.Now().Add(-req.since); req.has("since") {
+		entries = slices.DeleteFunc(entries, func(e history.Entry) bool { return e.StartedAt.Add(e.Held).Before(since) })
+	}
+
+	show := view.History
+	switch {
+	case req.has("json"):
+		show = view.HistoryJSON
+	case req.has("summary"):
+		show = view.Summary
+	case req.has("svg"):
+		show = view.SVG
+	}
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	if err := cmp.Or(show(out, entries), out.Flush()); err != nil {
+		return err
+	}
+	if readErr != nil {
+		return fmt.Errorf("cannot read the history: %w", readErr)
+	}
+	if err := store.Probe(); err != nil {
+		say("new holds are not being remembered: %v; fix that, or set %s to another folder", err, settings.EnvHistory)
+	}
+	return nil
+}

@@ -1,3 +1,0 @@
-package heavylock
-
-const envHome = "USERPROFILE"

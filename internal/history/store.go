@@ -1,0 +1,193 @@
+// Package history remembers what each command cost. docs/history.md has the
+// format. It takes no lock: an entry is one append, and a full file is renamed,
+// never rewritten, so a writer that still has it open loses nothing.
+package history
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heavylock/heavy-lock/internal/filelock"
+	"github.com/heavylock/heavy-lock/internal/record"
+)
+
+const (
+	// Keep is how many of the latest holds are certain to be remembered.
+	Keep = 10_000
+
+	current     = "holds.jsonl"
+	olderPrefix = "holds-" // then a sequence number and a random part
+	suffix      = ".jsonl"
+	fileLimit   = 256 << 10
+	lineLimit   = 64 << 10
+)
+
+// A Store is the history's folder. "" is no history.
+type Store string
+
+func (s Store) path(name string) string { return filepath.Join(string(s), name) }
+
+// Add remembers an entry.
+func (s Store) Add(e Entry) error {
+	if s == "" {
+		return nil
+	}
+	file, err := s.openPrivate(current, os.O_WRONLY|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// The first newline parts this entry from one that a full disk has torn.
+	if _, err := file.Write(slices.Concat([]byte("\n"), e.encode(), []byte("\n"))); err != nil {
+		return err
+	}
+	if info, err := file.Stat(); err != nil || info.Size() < fileLimit || !filelock.InPlace(file) {
+		return err
+	}
+	return s.rotate()
+}
+
+// openPrivate opens a file of the store, and makes it and its folders if need be.
+func (s Store) openPrivate(name string, flag int) (file *os.File, err error) {
+	for range record.Retries {
+		if file, err = record.Open(s.path(name), flag); !record.Missing(err) {
+			break
+		}
+		if err := record.MakeFolders(filepath.Dir(s.path(name)), 0o700); err != nil {
+			return nil, err
+		}
+		if file, err = record.CreatePrivate(s.path(name), flag); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return file, err
+}
+
+// older lists the full files, oldest first.
+func (s Store) older() ([]string, error) {
+	entries, err := os.ReadDir(string(s))
+	var names []string
+	for _, entry := range entries {
+		if name := entry.Name(); entry.Type().IsRegular() && sequence(name) > 0 && strings.HasSuffix(name, suffix) {
+			names = append(names, name)
+		}
+	}
+	return names, record.UnlessMissing(err)
+}
+
+func sequence(name string) int {
+	rest, ours := strings.CutPrefix(name, olderPrefix)
+	digits, _, _ := strings.Cut(rest, "-")
+	if n, err := strconv.Atoi(digits); ours && err == nil {
+		return n
+	}
+	return 0
+}
+
+// rotate sets the current file aside, and deletes those that Keep does not need.
+func (s Store) rotate() error {
+	names, err := s.older()
+	next := 1
+	if len(names) > 0 {
+		next += sequence(names[len(names)-1])
+	}
+	name := fmt.Sprintf("%s%09d-%08x%s", olderPrefix, next, rand.Uint32(), suffix)
+	if err = cmp.Or(err, os.Rename(s.path(current), s.path(name))); err != nil {
+		return record.UnlessMissing(err)
+	}
+	kept := 0
+	for _, name := range slices.Backward(append(names, name)) {
+		if kept >= Keep {
+			_ = os.Remove(s.path(name))
+			continue
+		}
+		data, _ := record.Read(s.path(name))
+		kept += bytes.Count(data, []byte("}\n\n")) + 1
+	}
+	return nil
+}
+
+// scan gives each line to use, in the order of writing. It keeps none in memory.
+func (s Store) scan(use func(line []byte)) error {
+	if s == "" {
+		return nil
+	}
+	// Opened before the listing, the current file is not missed if it is renamed.
+	latest, err := record.Open(s.path(current), os.O_RDONLY)
+	defer latest.Close()
+	names, listErr := s.older()
+	err = cmp.Or(record.UnlessMissing(err), listErr)
+	lines := bufio.NewReaderSize(nil, lineLimit)
+	for _, name := range names {
+		if latest != nil && filelock.IsAt(latest, s.path(name)) {
+			continue
+		}
+		file, openErr := record.Open(s.path(name), os.O_RDONLY)
+		if err = cmp.Or(err, record.UnlessMissing(openErr)); openErr == nil {
+			err = cmp.Or(err, eachLine(lines, file, use), file.Close())
+		}
+	}
+	if latest != nil {
+		err = cmp.Or(err, eachLine(lines, latest, use))
+	}
+	return err
+}
+
+func eachLine(lines *bufio.Reader, file *os.File, use func([]byte)) error {
+	for lines.Reset(file); ; {
+		line, err := lines.ReadSlice('\n')
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			use(line)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
+}
+
+// Entries returns every entry that it can read, oldest first, and what kept it
+// from reading more.
+func (s Store) Entries() (entries []Entry, err error) {
+	err = s.scan(func(line []byte) {
+		if e, ok := decode(line); ok {
+			entries = append(entries, e)
+		}
+	})
+	slices.SortStableFunc(entries, func(a, b Entry) int { return a.StartedAt.Compare(b.StartedAt) })
+	return entries, err
+}
+
+// Probe returns why Add would fail, as far as a trial can tell.
+func (s Store) Probe() error {
+	file, err := record.Open(s.path(current), os.O_WRONLY|os.O_APPEND)
+	if _ = file.Close(); record.UnlessMissing(err) != nil {
+		return err
+	}
+	folder := string(s)
+	trial, err := os.CreateTemp(folder, "trial")
+	for record.Missing(err) && folder != filepath.Dir(folder) {
+		folder = filepath.Dir(folder)
+		trial, err = os.CreateTemp(folder, "trial")
+	}
+	if err == nil {
+		_, err = trial.WriteString("\n")
+		err = cmp.Or(err, trial.Close(), os.Remove(trial.Name()))
+	}
+	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
+		return fmt.Errorf("%s: %w", folder, failure.Err)
+	}
+	return err
+}

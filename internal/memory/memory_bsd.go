@@ -1,0 +1,10 @@
+//go:build unix && !linux && !darwin
+
+package memory
+
+// Here a peak is only that of the largest single process.
+const maxrssUnit = 1024
+
+func footprint(int) (int64, bool) { return 0, false }
+
+var children = byParent

@@ -1,0 +1,9 @@
+package memory
+
+import "syscall"
+
+func footprint(int) (int64, bool)   { return 0, false }
+func marks() (bytes [2]int64)       { return bytes }
+func Largest(*syscall.Rusage) int64 { return 0 }
+
+var children = byParent

@@ -1,0 +1,46 @@
+// Package memory measures what processes use.
+//
+// Each system supplies children, footprint, marks and Largest.
+package memory
+
+import "github.com/heavylock/heavy-lock/internal/proc"
+
+// A Tree is a process and all that descends from it, in whatever group.
+type Tree struct {
+	Root int
+	seen []int // at the last sample, so that an orphan is still followed
+}
+
+// Sample returns the memory of the tree, without file-backed pages, or 0 where
+// that cannot be measured. work counts the system's files or calls that it took.
+func (t *Tree) Sample() (bytes int64, work int) {
+	pending, found := append(t.seen, t.Root), map[int]bool{}
+	t.seen = nil
+	below := children()
+	for ; len(pending) > 0; pending = pending[1:] {
+		pid := pending[0]
+		if found[pid] {
+			continue
+		}
+		found[pid] = true
+		if used, ok := footprint(pid); ok {
+			more, reads := below(pid)
+			bytes, work = bytes+used, work+1+reads
+			t.seen, pending = append(t.seen, pid), append(pending, more...)
+		}
+	}
+	return bytes, work
+}
+
+// byParent serves children from a table of every process.
+func byParent() func(int) ([]int, int) {
+	all, _ := proc.Every()
+	below, work := map[int][]int{}, len(all)
+	for pid, state := range all {
+		below[state.Parent] = append(below[state.Parent], pid)
+	}
+	return func(pid int) (pids []int, reads int) {
+		reads, work = work, 0
+		return below[pid], reads
+	}
+}

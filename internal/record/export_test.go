@@ -1,3 +1,0 @@
-package record
-
-var Quote = quote

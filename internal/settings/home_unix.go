@@ -1,0 +1,6 @@
+//go:build unix
+
+package settings
+
+// EnvHome names the user's home folder.
+const EnvHome = "HOME"

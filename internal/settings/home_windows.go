@@ -1,0 +1,4 @@
+package settings
+
+// EnvHome names the user's home folder.
+const EnvHome = "USERPROFILE"

@@ -1,0 +1,41 @@
+package settings
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+)
+
+// Duration reads 90s, 10m or 1h30m, or a bare number of seconds.
+func Duration(typed string) (time.Duration, error) {
+	spelled := typed
+	if strings.Trim(typed, "0123456789.") == "" {
+		spelled += "s"
+	}
+	d, err := time.ParseDuration(spelled)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("takes seconds or a duration such as 90s, 10m or 1h30m, not %q", typed)
+	}
+	return d, nil
+}
+
+// Unexpanded refuses a path that was meant for a shell to expand. Taken as it
+// is, it would name another file in each working folder.
+func Unexpanded(path string) error {
+	if strings.IndexAny(path, "~$%") == 0 {
+		return fmt.Errorf("nothing expands the %c at the start of %s", path[0], path)
+	}
+	return nil
+}
+
+// Size reads 4G, 4GiB, 1.5g or 512MB, all in powers of 1024.
+func Size(typed string) (int64, error) {
+	bytes, err := units.RAMInBytes(typed)
+	hasUnit := strings.ContainsAny(typed, "kKmMgGtT")
+	if err != nil || !hasUnit || bytes <= 0 || bytes >= 1<<52 {
+		return 0, fmt.Errorf("takes a size with a unit, such as 512M or 4G, not %q", typed)
+	}
+	return bytes, nil
+}
