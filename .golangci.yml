@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [mage, compat]
+  build-tags: [mage, compat, sandbox, installed]
 
 linters:
   enable:
@@ -27,7 +27,7 @@ linters:
               desc: it is not in an earlier row
         records:
           list-mode: lax
-          files: ["**/internal/record/*.go", "**/internal/settings/*.go", "**/internal/child/*.go", "**/internal/tether/*.go", "!$test"]
+          files: ["**/internal/record/*.go", "**/internal/settings/*.go", "**/internal/child/*.go", "**/internal/tether/*.go", "**/internal/memory/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
@@ -46,7 +46,7 @@ linters:
           deny: *module
         files:
           list-mode: lax
-          files: ["**/internal/lockfile/*.go", "**/internal/gate/*.go", "**/internal/line/*.go", "**/internal/report/*.go", "!$test"]
+          files: ["**/internal/lockfile/*.go", "**/internal/gate/*.go", "**/internal/line/*.go", "**/internal/history/*.go", "**/internal/report/*.go", "**/internal/shim/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
@@ -57,6 +57,7 @@ linters:
             - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
             - github.com/heavylock/heavy-lock/internal/tether
+            - github.com/heavylock/heavy-lock/internal/memory
           deny: *module
         lock:
           list-mode: lax
@@ -71,14 +72,17 @@ linters:
             - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
             - github.com/heavylock/heavy-lock/internal/tether
+            - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
+            - github.com/heavylock/heavy-lock/internal/shim
           deny: *module
         tenure:
           list-mode: lax
-          files: ["**/internal/tenure/*.go", "!$test"]
+          files: ["**/internal/tenure/*.go", "**/internal/forecast/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
@@ -89,10 +93,13 @@ linters:
             - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
             - github.com/heavylock/heavy-lock/internal/tether
+            - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
+            - github.com/heavylock/heavy-lock/internal/shim
             - github.com/heavylock/heavy-lock/internal/lock
           deny: *module
         wait:
@@ -108,12 +115,16 @@ linters:
             - github.com/heavylock/heavy-lock/internal/settings
             - github.com/heavylock/heavy-lock/internal/child
             - github.com/heavylock/heavy-lock/internal/tether
+            - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
+            - github.com/heavylock/heavy-lock/internal/shim
             - github.com/heavylock/heavy-lock/internal/lock
             - github.com/heavylock/heavy-lock/internal/tenure
+            - github.com/heavylock/heavy-lock/internal/forecast
           deny: *module
         api:
           list-mode: lax
@@ -122,7 +133,7 @@ linters:
             - github.com/heavylock/heavy-lock/internal/
           deny: *module
         product:
-          files: ["!**/internal/testkit/**", "!**/magefile.go", "!$test"]
+          files: ["!**/internal/testkit/**", "!**/magefile*.go", "!$test"]
           deny:
             - pkg: github.com/heavylock/heavy-lock/internal/testkit
               desc: test support stays out of the product

@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"archive/zip"
 	"crypto/sha256"
 	"debug/elf"
 	"fmt"
+	"io/fs"
 	"runtime"
 	"strings"
 	"testing"
@@ -52,8 +54,8 @@ func TestInstallingFromAClone(t *testing.T) {
 func TestInstallingFromAnArchive(t *testing.T) {
 	s := parallel(t, "mage", "tar")
 	s.copyCheckout(".")
-	dist := s.Start(s.in(".", s.Command("mage", "dist")))
-	for range 3 { // with a cold cache, this compiles the standard library four times
+	dist := s.Start(s.in(".", s.Command("mage", "archives")))
+	for range 5 { // with a cold cache, this compiles the standard library six times
 		locktest.Poll(dist.Exited)
 	}
 	dist.Exits(0)
@@ -63,13 +65,26 @@ func TestInstallingFromAnArchive(t *testing.T) {
 		name := "heavy-lock_" + platform + ".tar.gz"
 		sums += fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(s.Read("dist/"+name))), name)
 		s.Run("sh", "-c", "mkdir $0 && tar -xzf $1 -C $0", platform, "dist/"+name)
-		require.FileExists(t, s.In(platform+"/LICENSE"))
+		for _, file := range []string{"LICENSE", "man/heavy-lock.1", "completions/heavy-lock.bash", "completions/_heavy-lock", "completions/heavy-lock.fish"} {
+			require.FileExists(t, s.In(platform+"/"+file))
+		}
+		runsPs := strings.Contains(s.Read(platform+"/heavy-lock"), "ps printed nothing")
+		require.Equal(t, strings.HasPrefix(platform, "linux"), runsPs, "%s: macOS must not", platform)
 		if strings.HasPrefix(platform, "linux") {
 			binary, err := elf.Open(s.In(platform + "/heavy-lock"))
 			require.NoError(t, err)
 			require.Nil(t, binary.Section(".interp"), "it is static")
 			require.NoError(t, binary.Close())
 		}
+	}
+	for _, name := range []string{"heavy-lock_windows_amd64.zip", "heavy-lock_windows_arm64.zip"} {
+		packed := s.Read("dist/" + name)
+		sums += fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(packed)), name)
+		files, err := zip.NewReader(strings.NewReader(packed), int64(len(packed)))
+		require.NoError(t, err)
+		program, err := fs.ReadFile(files, "heavy-lock.exe")
+		require.NoError(t, err)
+		require.Equal(t, "MZ", string(program[:2]))
 	}
 	require.Equal(t, sums, s.Read("dist/SHA256SUMS"))
 	s.doesItsJob(s.In(runtime.GOOS + "_" + runtime.GOARCH + "/heavy-lock"))

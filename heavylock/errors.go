@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
+	"syscall"
 
 	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/text"
@@ -54,7 +57,14 @@ func (e *BusyError) Error() string {
 }
 
 // withHint adds the way out to an error about an unusable path.
-func withHint(err error) error {
+func withHint(path string, err error) error {
+	refused := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+	if folder := filepath.Dir(path); refused && errors.As(err, new(*fs.PathError)) {
+		// Another path is the last resort: a run that has its own excludes nobody.
+		return fmt.Errorf("%w; if a sandbox is the cause, make the folder %s and let the sandbox write there "+
+			"(Claude Code: sandbox.filesystem.allowWrite; Codex: writable_roots under [sandbox_workspace_write]); "+
+			"otherwise fix that, or set %s for every run to a file in a writable folder that supports hard links", err, folder, envPath)
+	}
 	return fmt.Errorf("%w; fix that, or set %s to a file in a writable folder that supports hard links", err, envPath)
 }
 
@@ -66,7 +76,7 @@ func failure(path string, err error) error {
 	case errors.As(err, &busy):
 		return &BusyError{Holder: publicHolder(busy.Holder), why: busy}
 	case errors.As(err, &inFile):
-		return &Error{Op: opTake, Path: path, Err: withHint(inFile.Err)}
+		return &Error{Op: opTake, Path: path, Err: withHint(path, inFile.Err)}
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return &Error{Op: opWait, Path: path, Err: err}
 	}

@@ -28,13 +28,14 @@ type Status struct {
 // Running is a command that has the lock. Its text comes from another process,
 // as a [Holder]'s does. A time or a size that is not known is zero.
 type Running struct {
-	PID         int
-	Command     string
-	Cwd         string
-	StartedAt   time.Time
-	ExpectedEnd time.Time // by its usual time, so it may have passed
-	MemoryBytes int64     // what its process tree uses now
-	NeedBytes   int64     // what is allowed for it
+	PID            int
+	Command        string
+	Cwd            string
+	StartedAt      time.Time
+	ExpectedEnd    time.Time // by its usual time, so it may have passed
+	MemoryBytes    int64     // what its process tree uses now
+	NeedBytes      int64     // what is allowed for it
+	OtherNamespace bool      // PID is from another pid namespace, and means nothing here
 }
 
 // Holder is the record in the lock file. Its text comes from another process:
@@ -56,9 +57,10 @@ type Waiter struct {
 	Cwd     string    // its working folder
 	Since   time.Time // when it arrived, to the millisecond
 
-	ExpectedStart time.Time // zero if it is not known
-	AtLeast       bool      // a command ahead has no history, so ExpectedStart is too early
-	NeedBytes     int64     // the memory to allow for it, or 0 if that is not known
+	ExpectedStart  time.Time // zero if it is not known
+	AtLeast        bool      // a command ahead has no history, so ExpectedStart is too early
+	NeedBytes      int64     // the memory to allow for it, or 0 if that is not known
+	OtherNamespace bool      // PID is from another pid namespace, and means nothing here
 }
 
 // Inspect reports who holds the lock and who waits for it, also under CI.
@@ -76,7 +78,7 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	l := lock.New(path)
 	seen, err := l.Look()
 	if err != nil {
-		return Status{}, &Error{Op: opInspect, Path: path, Err: withHint(err)}
+		return Status{}, &Error{Op: opInspect, Path: path, Err: withHint(path, err)}
 	}
 	outlook := forecast.Survey(seen.Holder, forecast.Rows(line.Of(path).Places(seen.Holder)), history.Store(chosen.History))
 
@@ -85,10 +87,10 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 		if l.Sees(seen.Holder) {
 			r.Plan.Use, _ = (&memory.Tree{Root: r.PID}).Sample()
 		}
-		status.Running = append(status.Running, Running{r.PID, r.Command, r.Cwd, r.Since, r.End(), r.Plan.Use, r.Plan.Need})
+		status.Running = append(status.Running, Running{r.PID, r.Command, r.Cwd, r.Since, r.End(), r.Plan.Use, r.Plan.Need, r.Terms.Foreign()})
 	}
 	for _, w := range outlook.Line {
-		status.Waiters = append(status.Waiters, Waiter{w.PID, w.Command, w.Cwd, w.Since, w.Start.At, w.Start.AtLeast, w.Plan.Need})
+		status.Waiters = append(status.Waiters, Waiter{w.PID, w.Command, w.Cwd, w.Since, w.Start.At, w.Start.AtLeast, w.Plan.Need, w.Terms.Foreign()})
 	}
 	if hung := outlook.Hung(plan.UsualPace()); hung != "" {
 		status.Notes = append(status.Notes, hung)

@@ -84,7 +84,7 @@ func (o Options) lockPath() (string, error) {
 		return path, fmt.Errorf("%w, here or in other implementations; set %s to an absolute path", err, envPath)
 	}
 	if os.IsPathSeparator(path[len(path)-1]) {
-		return path, withHint(fmt.Errorf("%s names a folder", path))
+		return path, withHint(path, fmt.Errorf("%s names a folder", path))
 	}
 	if filepath.IsAbs(path) {
 		return path, nil

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/shim"
 )
 
 // A request is a valid command line.
@@ -18,6 +20,8 @@ type request struct {
 	mode    manual.Mode
 	given   map[string]string // each flag's value, by name
 	command []string
+	typed   string // what the command is known by
+	rules   []shim.Rule
 
 	timeout, since time.Duration
 }
@@ -35,6 +39,7 @@ func parse(args []string) (request, error) {
 	dashes := slices.Index(args, "--")
 	if dashes >= 0 {
 		args, req.command = args[:dashes], args[dashes+1:]
+		req.typed = strings.Join(req.command, " ")
 	}
 	words, err := req.readFlags(args)
 	switch {
@@ -42,13 +47,28 @@ func parse(args []string) (request, error) {
 		return request{mode: manual.Help}, nil
 	case err != nil:
 		return req, err
-	case len(words) > 0:
+	case len(words) > 0 && !req.has("shim"):
 		return req, fmt.Errorf("unexpected %q: the command goes after --", words[0])
 	}
 	if err := req.chooseMode(dashes >= 0); err != nil {
 		return req, err
 	}
-	return req, cmp.Or(value(req, "timeout", settings.Duration, &req.timeout), value(req, "since", settings.Duration, &req.since))
+	err = cmp.Or(req.readRules(words), value(req, "timeout", settings.Duration, &req.timeout), value(req, "since", settings.Duration, &req.since))
+	return req, err
+}
+
+func (r *request) readRules(words []string) error {
+	if folder := r.given["shim"]; r.has("shim") && (folder == "" || folder[0] == '-' || settings.Unexpanded(folder) != nil) {
+		return fmt.Errorf("--shim takes a folder, with any ~ or variable expanded, not %q", folder)
+	}
+	for _, word := range words {
+		rule, err := shim.ParseRule(word)
+		if err != nil {
+			return err
+		}
+		r.rules = append(r.rules, rule)
+	}
+	return nil
 }
 
 // readFlags returns the words that follow the flags.

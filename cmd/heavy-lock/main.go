@@ -10,6 +10,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/shim"
 	"github.com/heavylock/heavy-lock/taskfile"
 )
 
@@ -21,6 +22,12 @@ const (
 )
 
 func main() {
+	if s, err := shim.Current(); err != nil {
+		complain(err)
+		exit(exitCannotStart)
+	} else if s != nil {
+		actAsShim(s, os.Args[1:])
+	}
 	req, err := parse(os.Args[1:])
 	if err != nil {
 		complain(err)
@@ -38,6 +45,8 @@ func main() {
 		err = showStatus(req)
 	case manual.History:
 		err = showHistory(req)
+	case manual.Shim:
+		err = installShims(req)
 	case manual.Run:
 		runLocked(req)
 	}

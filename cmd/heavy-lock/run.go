@@ -30,6 +30,7 @@ func run(runner *child.Runner, req request) child.Result {
 		defer release(hold)
 	}
 	if result, signalled := endWait(); signalled {
+		say("signal %d (%v) ended the wait; the command did not run", int(result.Signal), result.Signal)
 		return result
 	}
 	if busy := (*heavylock.BusyError)(nil); errors.As(err, &busy) {
@@ -69,7 +70,7 @@ func execute(runner *child.Runner, req request, env []string) child.Result {
 }
 
 func acquire(ctx context.Context, req request) (*heavylock.Hold, error) {
-	opts := heavylock.Options{Command: strings.Join(req.command, " "), Stderr: stderr, First: req.has("first")}
+	opts := heavylock.Options{Command: req.typed, Stderr: stderr, First: req.has("first")}
 	if !req.has("timeout") && !req.has("no-wait") {
 		return heavylock.Acquire(ctx, opts)
 	}

@@ -9,6 +9,8 @@
 //	result, signalled := end()
 //	result, err := r.Run(argv)   // an error means that the command never started
 //	r.Exit(result)
+//
+// It also supplies Candidates, which searches PATH, and Become.
 package child
 
 import (

@@ -2,6 +2,8 @@ package child
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -31,3 +33,6 @@ func (*Runner) Run(argv []string) (Result, error) {
 
 // Exit ends this process with the result's code.
 func (*Runner) Exit(result Result) { os.Exit(result.Code) }
+
+func Candidates(string) iter.Seq2[string, error] { return func(func(string, error) bool) {} }
+func Become([]string) error                      { return errors.ErrUnsupported }

@@ -4,10 +4,11 @@ package child
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"iter"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 )
@@ -45,24 +46,48 @@ func find(name string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
+	cause := exec.ErrNotFound
+	for path, err := range Candidates(name) {
+		if err == nil {
+			return path, nil
+		}
+		cause = err
+	}
+	return "", cause
+}
+
+// Candidates yields each file on PATH that has a program's name, with an error
+// if it cannot be run.
+func Candidates(name string) iter.Seq2[string, error] {
 	folders, set := os.LookupEnv("PATH")
 	if !set {
 		folders = defaultPath
 	}
-	cause := exec.ErrNotFound
-	for _, folder := range strings.Split(folders, string(filepath.ListSeparator)) {
-		if folder == "" {
-			folder = "."
-		}
-		path, err := exec.LookPath(folder + "/" + name)
-		if err == nil {
-			return path, nil
-		}
-		if _, statErr := os.Stat(folder + "/" + name); statErr == nil && errors.Is(err, os.ErrPermission) {
-			cause = syscall.EACCES
+	return func(yield func(string, error) bool) {
+		for _, folder := range strings.Split(folders, ":") {
+			path := cmp.Or(folder, ".") + "/" + name
+			if info, err := os.Stat(path); err == nil && !info.IsDir() && !yield(path, runnable(path)) {
+				return
+			}
 		}
 	}
-	return "", cause
+}
+
+func runnable(path string) error {
+	if _, err := exec.LookPath(path); err != nil {
+		return syscall.EACCES
+	}
+	return nil
+}
+
+// Become replaces this process with the program at the path argv[0]. It returns
+// only if that cannot start.
+func Become(argv []string) error {
+	err := syscall.Exec(argv[0], argv, os.Environ())
+	if errors.Is(err, syscall.ENOEXEC) && isText(argv[0]) {
+		return syscall.Exec(shell, append([]string{"sh", "--"}, argv...), os.Environ())
+	}
+	return err
 }
 
 // isText tells a script from a program for another machine.

@@ -122,25 +122,47 @@ func (l Line) examine(name string, ring Bell) standing {
 		return absent
 	}
 	path := filepath.Join(l.folder, name)
-	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeNamedPipe {
-		return absent
-	}
-	bell, err := os.OpenFile(path, os.O_WRONLY|openInPlace, 0)
+	bell, err := openBell(path)
 	switch {
 	case err == nil:
-		defer bell.Close()
-	case errors.Is(err, syscall.ENXIO), proc.Gone(pid): // ENXIO: nobody has it open
+		defer bell.close()
+	case errors.Is(err, errNotATicket):
+		return absent
+	case errors.Is(err, errNobody):
+		return dead
+	case proc.Gone(pid) && !joining(path): // a pid from another namespace only looks gone
 		return dead
 	case record.Missing(err):
 		return absent
 	}
-	if state, _ := proc.Stat(pid); state.Stopped {
+	if state, _ := proc.Stat(pid); state.Stopped && !foreign(path) {
 		return stopped
 	}
 	if ring != 0 && err == nil {
-		ringBell(bell, ring)
+		bell.ring(ring)
 	}
 	return waiting
+}
+
+var (
+	errNotATicket = errors.New("not a ticket")
+	errNobody     = errors.New("nobody has the ticket open")
+)
+
+// joining reports whether a live run is putting a ticket at path, or just has.
+func joining(path string) bool {
+	return slices.ContainsFunc([]string{path + newSuffix, path}, func(path string) bool {
+		bell, err := openBell(path)
+		if err == nil {
+			bell.close()
+		}
+		return err == nil
+	})
+}
+
+func foreign(path string) bool {
+	w, _ := Place{note: path + noteSuffix}.Waiter()
+	return w.Terms.Foreign()
 }
 
 // ringBetween wakes the first waiter between two places in the line, and returns

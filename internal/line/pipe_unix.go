@@ -3,6 +3,8 @@
 package line
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -33,9 +35,23 @@ func makePipe(path string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// ringBell writes one byte. File.Write would wait on a pipe that is full.
-func ringBell(pipe *os.File, bell Bell) {
-	if conn, err := pipe.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { _, _ = unix.Write(int(fd), []byte{byte(bell)}) })
+// A cord is the far end of another run's bell.
+type cord int
+
+func openBell(path string) (cord, error) {
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeNamedPipe {
+		return 0, errNotATicket
 	}
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC|openInPlace, 0)
+	if errors.Is(err, unix.ENXIO) {
+		err = errNobody
+	}
+	return cord(fd), err
 }
+
+// ring never waits, even on a pipe that is full.
+func (c cord) ring(bell Bell) {
+	_, _ = unix.Write(int(c), []byte{byte(bell)})
+}
+
+func (c cord) close() { _ = unix.Close(int(c)) }

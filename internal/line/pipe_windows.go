@@ -11,4 +11,9 @@ const openInPlace = 0
 
 func monotonicNanos() int64             { return 0 }
 func makePipe(string) (*os.File, error) { return nil, errors.ErrUnsupported }
-func ringBell(*os.File, Bell)           {}
+
+type cord int
+
+func openBell(string) (cord, error) { return 0, errNotATicket }
+func (cord) ring(Bell)              {}
+func (cord) close()                 {}

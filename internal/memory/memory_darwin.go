@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -42,3 +43,5 @@ func children() func(int) ([]int, int) {
 		return pids, 3 // the kernel walks every process
 	}
 }
+
+func self() int { return os.Getpid() }

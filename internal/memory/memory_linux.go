@@ -65,3 +65,10 @@ func numberAfter(data []byte, label string) int64 {
 	n, _ := strconv.ParseInt(string(bytes.Trim(line, " \tkB")), 10, 64)
 	return n
 }
+
+// self returns our pid as /proc has it, which may be mounted from another namespace.
+func self() int {
+	link, _ := os.Readlink("/proc/self")
+	pid, _ := strconv.Atoi(link)
+	return pid
+}

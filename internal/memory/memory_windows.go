@@ -1,9 +1,14 @@
 package memory
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 func footprint(int) (int64, bool)   { return 0, false }
 func marks() (bytes [2]int64)       { return bytes }
 func Largest(*syscall.Rusage) int64 { return 0 }
 
 var children = byParent
+
+func self() int { return os.Getpid() }

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"os"
 	"sync/atomic"
 	"time"
 )
@@ -23,12 +22,15 @@ type Meter struct {
 
 // NewMeter begins the stretch.
 func NewMeter() *Meter {
-	return &Meter{began: time.Now(), before: marks(), tree: Tree{Root: os.Getpid()}}
+	return &Meter{began: time.Now(), before: marks()}
 }
 
 // Sample measures the tree, and says when to do so next: soon at first, so that
 // a short command is seen, and then less often. Calls must not overlap.
 func (m *Meter) Sample() (bytes int64, next time.Duration) {
+	if m.tree.Root == 0 {
+		m.tree.Root = self()
+	}
 	bytes, work := m.tree.Sample()
 	m.Saw(bytes)
 	return bytes, max(quickest, min(time.Since(m.began)/5, max(slowest, time.Duration(work)*restPerRead)))

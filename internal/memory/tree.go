@@ -1,6 +1,6 @@
 // Package memory measures what processes use.
 //
-// Each system supplies children, footprint, marks and Largest.
+// Each system supplies self, children, footprint, marks and Largest.
 package memory
 
 import "github.com/heavylock/heavy-lock/internal/proc"

@@ -1,7 +1,7 @@
 // Package proc reports what the system knows of a process.
 //
-// Each system supplies exists, and a source for the rest: /proc on Linux, ps
-// on every other Unix.
+// Each system supplies exists, and a source for the rest: /proc on Linux,
+// sysctl on macOS, and ps on every other Unix.
 package proc
 
 import (

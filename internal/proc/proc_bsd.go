@@ -9,13 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var state, started, startTime = psState, psStarted, psStartTime
-
 func exists(pid int) bool {
 	return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
-
-func everyState() (map[int]State, error) { return nil, errors.ErrUnsupported }
 
 func namespace() int64 { return 0 }
 

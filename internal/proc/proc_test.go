@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -23,7 +24,7 @@ type source struct {
 	startTime func(int) (string, error)
 }
 
-// eachSource runs a test on this system's source and on ps, which macOS uses.
+// eachSource runs a test on this system's source and on ps, which FreeBSD uses.
 func eachSource(t *testing.T, test func(*testing.T, source)) {
 	t.Run("native", func(t *testing.T) { test(t, source{Stat, Started, StartTime}) })
 	t.Run("ps", func(t *testing.T) {
@@ -53,7 +54,7 @@ func oddProcesses(t *testing.T) []int {
 
 var zones = []string{
 	"unset", "", "UTC", "Asia/Tokyo", ":Asia/Tokyo", "America/St_Johns", "Australia/Lord_Howe", "/usr/share/zoneinfo/Asia/Kathmandu",
-	"EST5EDT", "JST-9", "<+0545>-5:45", "CET-1CEST,M3.5.0,M10.5.0/3", "right/Europe/Paris", "No/Such_Zone", ":",
+	"EST5EDT", "JST-9", "<+0545>-5:45", "CET-1CEST,M3.5.0,M10.5.0/3", "AAA-10BBB,M10.1.0,M4.1.0/3", "UTC0", ":JST-9", "right/Europe/Paris", "No/Such_Zone", ":",
 }
 
 func setZone(t *testing.T, zone string) {
@@ -139,4 +140,21 @@ func TestAFailingPsIsNotDeath(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	_, err := ask(os.Getpid(), psStartTime)
 	require.ErrorIs(t, err, exec.ErrNotFound)
+}
+
+// This is the decoding that macOS uses in place of ps.
+func TestKinfoDecodesToWhatPsPrints(t *testing.T) {
+	instant, err := psStarted(os.Getpid())
+	require.NoError(t, err)
+	for _, zone := range zones {
+		if setZone(t, zone); !strings.HasPrefix(zone, "right/") { // macOS has no zones with leap seconds
+			require.Equal(t, locktest.Ps(t, "lstart", os.Getpid()), kinfo{startSeconds: instant.Unix()}.startTime(), "TZ=%s", zone)
+		}
+	}
+	setZone(t, "CET-1CEST,M3.5.0,M10.5.0/3")
+	require.Equal(t, "Wed Jul  1 02:00:00 2026", kinfo{startSeconds: 1782864000}.startTime())
+	require.Equal(t, "Thu Jan  1 01:00:00 2026", kinfo{startSeconds: 1767225600}.startTime())
+	for stat, want := range map[int8]State{2: {7, 8, false, false}, 3: {7, 8, false, false}, 4: {7, 8, false, true}, 5: {7, 8, true, false}} {
+		require.Equal(t, want, kinfo{stat: stat, parent: 7, group: 8}.state())
+	}
 }

@@ -3,9 +3,12 @@
 package record
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -19,4 +22,12 @@ func Bequeath(file *os.File) {
 		owner := around.Sys().(*syscall.Stat_t)
 		_ = file.Chown(int(owner.Uid), int(owner.Gid))
 	}
+}
+
+// Writable returns why this process may not make files in a folder.
+func Writable(folder string) error {
+	if err := unix.Faccessat(unix.AT_FDCWD, folder, unix.W_OK, unix.AT_EACCESS); err != nil {
+		return &fs.PathError{Op: "write in", Path: folder, Err: err}
+	}
+	return nil
 }

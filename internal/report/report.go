@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -61,23 +62,24 @@ func (p *Reporter) Waiting(holder *record.Holder, now time.Time) time.Duration {
 	}
 	if !p.toldAncestor && !p.traced.Is(holder.ID) && now.Sub(p.began) >= ancestorAfter {
 		p.traced = holder
-		p.warnIfAncestor(holder.PID)
+		if hint := IfAncestor(holder); hint != "" {
+			p.toldAncestor = true
+			fmt.Fprintf(p.out, "heavy-lock: %s\n", hint)
+		}
 	}
 	return p.remindEvery - now.Sub(p.namedAt)
 }
 
-// warnIfAncestor does not join: the ancestor may be running other heavy work.
-func (p *Reporter) warnIfAncestor(holder int) {
-	for pid := range proc.Ancestors(os.Getpid()) {
-		if pid == holder {
-			p.toldAncestor = true
-			fmt.Fprintf(p.out, "heavy-lock: the holder, pid %d, is an ancestor of this run, so the wait may never end: "+
-				"pass HEAVY_PROCESS_LOCK_ID and HEAVY_PROCESS_LOCK through the tools between them "+
-				"(env -i, sudo and Turborepo's strict mode drop them), "+
-				"or start this run after the hold begins\n", holder)
-			return
-		}
+// IfAncestor returns a hint if a holder is an ancestor of this process, or "".
+// The run does not join it: the ancestor may be running other heavy work.
+func IfAncestor(holder *record.Holder) string {
+	if holder == nil || holder.Terms.Foreign() || !slices.Contains(slices.Collect(proc.Ancestors(os.Getpid())), holder.PID) {
+		return ""
 	}
+	return fmt.Sprintf("the holder, pid %d, is an ancestor of this run, so the wait may never end: "+
+		"pass HEAVY_PROCESS_LOCK_ID and HEAVY_PROCESS_LOCK through the tools between them "+
+		"(env -i, sudo and Turborepo's strict mode drop them), "+
+		"or start this run after the hold begins", holder.PID)
 }
 
 // Blocked explains, once, a wait that has no holder to name.

@@ -24,6 +24,8 @@ type Run struct {
 	Arrived time.Time
 	History history.Store
 	Pace    plan.Pace
+	// Settled is called once, when the hand-off is over.
+	Settled func()
 }
 
 // A Tenure is one taking of the lock. Its methods do nothing on a nil one,
@@ -43,11 +45,13 @@ type Tenure struct {
 // Begin starts the tenure of a run that has just taken the lock.
 func Begin(l *lock.Lock, claim *lock.Claim, run Run) *Tenure {
 	t := &Tenure{run: run, lock: l, claim: claim, began: time.Now(), meter: memory.NewMeter(), timers: []*time.Timer{}}
+	t.run.Settled = sync.OnceFunc(run.Settled)
 	called := false
 	t.repeat(firstTick, func() (next time.Duration) {
 		if !called { // the next in line does not know yet that it is, or whom to watch
 			called = true
 			t.line().Ring(line.Look)
+			t.run.Settled()
 		}
 		if run.History != "" {
 			_, next = t.meter.Sample()
@@ -129,6 +133,7 @@ func (t *Tenure) End() error {
 	t.line().Ring(bell)
 	t.lock.Tidy()
 
+	t.run.Settled()
 	entry.Peak = t.meter.Peak()
 	_ = t.run.History.Add(entry) // a convenience, whose failures --history explains
 	return err

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -34,6 +35,8 @@ type Run struct {
 	identity lockfile.Identity
 	turn     plan.Turn
 	sleeper  sleeper
+	seat     seat
+	first    bool
 	report   *report.Reporter
 
 	seen    lock.View          // at the last look
@@ -54,7 +57,9 @@ func New(req Request) (*Run, error) {
 		r.who.Subject = history.Identify(cmp.Or(req.KnownAs, req.Command), cwd)
 		r.me.Terms.Key = r.who.Subject.Key
 	}
-	r.sleeper = sleeper{lock: r.lock, ticket: line.NewTicket(line.Of(req.Path), req.ID, r.me.Note(), line.Arrival(), req.First)}
+	r.seat = seat{store: r.who.History, who: r.who.Subject.Who(req.Path), arrival: line.Arrival()}
+	r.who.Settled, r.first, r.sleeper.lock = r.seat.useUp, req.First, r.lock
+	r.drawTicket()
 	r.report.Advise = r.advise
 	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
 		return nil, err
@@ -65,13 +70,39 @@ func New(req Request) (*Run, error) {
 	return r, nil
 }
 
-// Wait stands in line until it takes the lock, fails or is cancelled.
-func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
+func (r *Run) drawTicket() {
+	r.sleeper.ticket = line.NewTicket(line.Of(r.lock.Path()), r.me.ID, r.me.Note(), r.seat.arrival, r.first)
+}
+
+// arrive makes the first try, which for a free lock is all that a run does.
+func (r *Run) arrive() (*tenure.Tenure, time.Duration, error) {
 	held, pause, err := r.try()
 	if held != nil || err != nil {
-		return held, err
+		return held, 0, err
 	}
+	// Better to fail now than when the turn has come.
+	if err := record.Writable(filepath.Dir(r.lock.Path())); record.UnlessMissing(err) != nil {
+		return nil, 0, FileError{err}
+	}
+	if r.seat.resume() {
+		r.drawTicket()
+		return r.try()
+	}
+	return nil, pause, nil
+}
+
+// Wait stands in line until it takes the lock, fails or is cancelled.
+func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
+	held, pause, err := r.arrive()
+	if held != nil {
+		return held, nil
+	} else if err != nil {
+		r.seat.place.Leave()
+		return nil, err
+	}
+	r.seat.keep()
 	for held == nil && err == nil {
+		r.seat.place.Touch()
 		// The ticket comes before the status line, so that whoever has seen
 		// the line knows that this run has its place.
 		if !r.sleeper.ticket.Post() {
@@ -85,6 +116,7 @@ func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
 	r.sleeper.ticket.Withdraw()
 	r.sleeper.close()
 	if err != nil {
+		r.seat.place.Leave()
 		line.Of(r.lock.Path()).Ring(line.Look) // our turn may have come
 		return nil, err
 	}
@@ -94,10 +126,15 @@ func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
 
 // Try takes the lock only if that needs no place in the line. Otherwise it
 // fails with a *Busy.
-func (r *Run) Try(ctx context.Context) (*tenure.Tenure, error) {
+func (r *Run) Try(ctx context.Context) (held *tenure.Tenure, err error) {
+	defer func() {
+		if held == nil {
+			r.seat.place.Leave()
+		}
+	}()
 	var since time.Time // the end of the first attempt, however slow that was
-	for ctx.Err() == nil {
-		held, pause, err := r.try()
+	for try := r.arrive; ctx.Err() == nil; try = r.try {
+		held, pause, err := try()
 		if held != nil || err != nil {
 			return held, err
 		}
@@ -107,7 +144,7 @@ func (r *Run) Try(ctx context.Context) (*tenure.Tenure, error) {
 		if since.IsZero() && (r.blocked != nil || ending) {
 			since = time.Now()
 		} else if r.blocked == nil && !ending || time.Since(since) >= briefly {
-			return nil, &Busy{Holder: holder, Blocked: r.blocked, Advice: r.advise()}
+			return nil, &Busy{Holder: holder, Blocked: r.blocked, Advice: cmp.Or(report.IfAncestor(holder), r.advise())}
 		}
 		r.sleeper.ticket.Sleep(ctx, min(pause, glance))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -47,6 +48,10 @@ func (b bench) againstFlock(setting string, freeFactor float64) {
 func (b bench) speed() {
 	b.with("HEAVY_LOCK_HISTORY=off").againstFlock("history off", 2.2)
 	b = b.remembering(0, 0)
+	shims := filepath.Join(b.dir, "shims")
+	must(b.command(locker{b.ours[0]}, "--shim", shims, "true heavy").Run())
+	light := interleaved(1000, b.with("PATH="+shims+":/usr/bin:/bin").timed(locker{shims + "/true"}), b.timed(locker{"true"}))
+	b.row("a shim that matches no rule adds", light[0].median()-light[1].median(), 3, "ms", "")
 	slow := interleaved(20, b.handOff(b.peer, b.ours), b.handOff(b.peer, b.peer), b.afterKill(b.ours), b.afterKill(b.flock))
 	b.row("hand-off behind the peer", slow[0].median(), 100, "ms", fmt.Sprintf("the peer behind itself: %.0f ms", slow[1].median()))
 	b.row("start after kill -9 of the holder", slow[2].median(), 100, "ms", fmt.Sprintf("flock: %.2f ms", slow[3].median()))

@@ -16,6 +16,7 @@ const (
 	Run      Mode = "--"
 	Status   Mode = "status"
 	History  Mode = "history"
+	Shim     Mode = "shim"
 	Taskfile Mode = "print-taskfile"
 	Version  Mode = "version"
 	Help     Mode = "help"
@@ -52,6 +53,7 @@ var Flags = []Flag{
 	{"json", "", []Mode{Status, History}, "print JSON"},
 	{"summary", "", []Mode{History}, "print what each command costs"},
 	{"svg", "", []Mode{History}, "draw a timeline"},
+	{"shim", "FOLDER", nil, "write shims that lock each RULE, such as 'go test'"},
 	{"print-taskfile", "", nil, "print the Taskfile to include from your own"},
 	{"version", "", nil, "print the version"},
 	{"help", "", nil, "print the usage"},
@@ -64,6 +66,7 @@ var synopsis = []string{
 	"[--first] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
 	"--status [--json]",
 	"--history [--since DURATION] [--json | --summary | --svg]",
+	"--shim FOLDER [RULE...]",
 	"--print-taskfile | --version | --help",
 }
 

@@ -21,6 +21,14 @@ func Status(out io.Writer, status heavylock.Status, now time.Time) error {
 	if len(status.Running)+len(status.Waiters) > 0 {
 		t.row("PLACE", "PID", "FOR", "EXPECTED", "MEMORY", "NEED", "FOLDER", "COMMAND")
 	}
+	var footnote []string
+	pid := func(n int, otherNamespace bool) string {
+		if !otherNamespace {
+			return strconv.Itoa(n)
+		}
+		footnote = []string{"* a pid from another pid namespace, such as a sandbox's: it names another process here"}
+		return strconv.Itoa(n) + "*"
+	}
 	for _, r := range status.Running {
 		expected := unknown
 		if r.ExpectedEnd.After(now) {
@@ -28,7 +36,7 @@ func Status(out io.Writer, status heavylock.Status, now time.Time) error {
 		} else if !r.ExpectedEnd.IsZero() {
 			expected = "overdue by " + text.Elapsed(now.Sub(r.ExpectedEnd))
 		}
-		t.row("holder", strconv.Itoa(r.PID), text.Elapsed(now.Sub(r.StartedAt)), expected,
+		t.row("holder", pid(r.PID, r.OtherNamespace), text.Elapsed(now.Sub(r.StartedAt)), expected,
 			size(r.MemoryBytes), size(r.NeedBytes), text.Show(r.Cwd), text.Show(r.Command))
 	}
 	for i, w := range status.Waiters {
@@ -36,10 +44,10 @@ func Status(out io.Writer, status heavylock.Status, now time.Time) error {
 		if !w.ExpectedStart.IsZero() {
 			expected = "starts " + forecast.In(w.ExpectedStart.Sub(now), w.AtLeast)
 		}
-		t.row(strconv.Itoa(i+1), strconv.Itoa(w.PID), text.Elapsed(now.Sub(w.Since)), expected,
+		t.row(strconv.Itoa(i+1), pid(w.PID, w.OtherNamespace), text.Elapsed(now.Sub(w.Since)), expected,
 			unknown, size(w.NeedBytes), text.Show(w.Cwd), text.Show(w.Command))
 	}
-	for _, note := range status.Notes {
+	for _, note := range append(footnote, status.Notes...) {
 		t.row(text.Escape(note))
 	}
 	return t.Flush()
@@ -68,16 +76,18 @@ type waiterJSON struct {
 	WaitingSinceMs  int64  `json:"waitingSinceMs"`
 	ExpectedStartMs *int64 `json:"expectedStartMs"`
 	NeedBytes       *int64 `json:"needBytes"`
+	OtherNamespace  bool   `json:"otherNamespace,omitempty"`
 }
 
 type runningJSON struct {
-	PID           int    `json:"pid"`
-	Command       string `json:"command"`
-	Cwd           string `json:"cwd"`
-	StartedAtMs   int64  `json:"startedAtMs"`
-	ExpectedEndMs *int64 `json:"expectedEndMs"`
-	MemoryBytes   *int64 `json:"memoryBytes"`
-	NeedBytes     *int64 `json:"needBytes"`
+	PID            int    `json:"pid"`
+	Command        string `json:"command"`
+	Cwd            string `json:"cwd"`
+	StartedAtMs    int64  `json:"startedAtMs"`
+	ExpectedEndMs  *int64 `json:"expectedEndMs"`
+	MemoryBytes    *int64 `json:"memoryBytes"`
+	NeedBytes      *int64 `json:"needBytes"`
+	OtherNamespace bool   `json:"otherNamespace,omitempty"`
 }
 
 // StatusJSON prints the holder and the line for programs.
@@ -90,11 +100,11 @@ func StatusJSON(out io.Writer, status heavylock.Status) error {
 		if w.AtLeast { // a bound would be taken for an estimate
 			w.ExpectedStart = time.Time{}
 		}
-		doc.Waiters = append(doc.Waiters, waiterJSON{w.PID, w.Command, w.Cwd, w.Since.UnixMilli(), millisOrNull(w.ExpectedStart), orNull(w.NeedBytes)})
+		doc.Waiters = append(doc.Waiters, waiterJSON{w.PID, w.Command, w.Cwd, w.Since.UnixMilli(), millisOrNull(w.ExpectedStart), orNull(w.NeedBytes), w.OtherNamespace})
 	}
 	for _, r := range status.Running {
 		doc.Running = append(doc.Running, runningJSON{
-			r.PID, r.Command, r.Cwd, r.StartedAt.UnixMilli(), millisOrNull(r.ExpectedEnd), orNull(r.MemoryBytes), orNull(r.NeedBytes),
+			r.PID, r.Command, r.Cwd, r.StartedAt.UnixMilli(), millisOrNull(r.ExpectedEnd), orNull(r.MemoryBytes), orNull(r.NeedBytes), r.OtherNamespace,
 		})
 	}
 	return printJSON(out, doc)

@@ -1,0 +1,108 @@
+//go:build linux && sandbox
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+)
+
+// These tests need a bubblewrap that is allowed to make namespaces: run mage sandbox.
+
+// atHome gives cmd the default lock and history of the sandbox's own home.
+func (s sandbox) atHome(cmd *exec.Cmd) *exec.Cmd {
+	return locktest.With(cmd, "HOME="+s.In("home"), "HEAVY_PROCESS_LOCK=", "HEAVY_LOCK_HISTORY=")
+}
+
+// A jail is the arguments for bwrap, or nil for none.
+type jail []string
+
+// in runs heavy-lock where, as for a coding agent, nothing is writable unless
+// the jail says so.
+func (j jail) in(s sandbox, args ...string) *exec.Cmd {
+	if j == nil {
+		return s.atHome(s.Command("heavy-lock", args...))
+	}
+	base := []string{"--ro-bind", "/", "/", "--dev", "/dev", "--die-with-parent"}
+	return s.atHome(s.Command("bwrap", slices.Concat(base, j, []string{"heavy-lock"}, args)...))
+}
+
+func withCache(t *testing.T) (s sandbox, cacheOnly, ownPIDs jail) {
+	s = parallel(t, "bwrap")
+	s.Path = s.In("home/.cache/heavy-process.lock")
+	require.NoError(t, os.MkdirAll(s.Folder(), 0o777))
+	cacheOnly = jail{"--bind", s.Folder(), s.Folder()}
+	return s, cacheOnly, slices.Concat(cacheOnly, jail{"--unshare-pid", "--proc", "/proc"})
+}
+
+func TestSandboxWithAReadOnlyHomeRunsNothing(t *testing.T) {
+	s, _, _ := withCache(t)
+	refused := func() {
+		p := s.Start(jail{}.in(s, "--", "echo", "ran")).Exits(1)
+		require.Empty(t, p.Stdout.String())
+		require.Regexp(t, `read-only file system; if a sandbox is the cause, make the folder \Q`+s.Folder()+`\E .*allowWrite.*writable_roots`, p.Stderr.String())
+	}
+	refused()
+	holder := s.holding(jail(nil).in(s, "--"))
+	refused()
+	holder.Finish()
+	require.NoError(t, os.Remove(s.Folder()))
+	refused()
+}
+
+func TestSandboxWithOnlyTheCacheLocksAndKeepsNoHistory(t *testing.T) {
+	s, cacheOnly, _ := withCache(t)
+	holder := s.holding(cacheOnly.in(s, "--"))
+	waiter := s.waiting(cacheOnly.in(s, "--", "true"))
+	require.Empty(t, holder.Finish().Stderr.String())
+	waiter.Exits(0)
+	s.RequireClean()
+	require.Contains(t, s.Start(cacheOnly.in(s, "--history")).Exits(0).Stderr.String(), "read-only file system")
+}
+
+func TestSandboxPIDNamespaces(t *testing.T) {
+	for _, jailed := range []string{"holder", "waiter", "holder and waiter"} {
+		for _, killed := range []bool{false, true} {
+			t.Run(fmt.Sprint(jailed, ", killed: ", killed), func(t *testing.T) {
+				s, _, ownPIDs := withCache(t)
+				jails, marks := map[string]jail{}, map[string]string{}
+				for _, who := range strings.Split(jailed, " and ") {
+					jails[who], marks[who] = ownPIDs, `\*`
+				}
+				holder := s.holding(jails["holder"].in(s, "--"))
+				waiter := s.waiting(jails["waiter"].in(s, "--", "heavy-lock", "--no-wait", "--", "echo", "ran"))
+				s.Start(jails["waiter"].in(s, "--no-wait", "--", "true")).Exits(75)
+				require.Regexp(t, `\nholder +\d+`+marks["holder"]+` .*\n1 +\d+`+marks["waiter"]+` .*\n\* a pid from another pid namespace`,
+					s.Start(jail(nil).in(s, "--status")).Exits(0).Stdout.String())
+				require.Empty(t, waiter.Stdout.String())
+				if killed {
+					holder.Signal(syscall.SIGKILL)
+				} else {
+					holder.Finish()
+				}
+				require.Equal(t, "ran\n", waiter.Exits(0).Stdout.String())
+				s.RequireClean()
+			})
+		}
+	}
+}
+
+// With the outer /proc, the record has the start time of the real pid 1.
+func TestSandboxAKilledPID1IsDead(t *testing.T) {
+	s, cacheOnly, _ := withCache(t)
+	holder := s.holding(append(cacheOnly, "--unshare-pid", "--as-pid-1").in(s, "--"))
+	require.Contains(t, s.Read(s.Path), `"pid":1,"processStartedAt":"`+locktest.Ps(t, "lstart", 1))
+	waiter := s.waiting(jail(nil).in(s, "--", "true"))
+	holder.Signal(syscall.SIGKILL)
+	waiter.Exits(0)
+	s.RequireClean()
+}
