@@ -80,9 +80,9 @@ linters:
             - github.com/heavylock/heavy-lock/internal/report
             - github.com/heavylock/heavy-lock/internal/shim
           deny: *module
-        tenure:
+        share:
           list-mode: lax
-          files: ["**/internal/tenure/*.go", "**/internal/forecast/*.go", "!$test"]
+          files: ["**/internal/share/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
@@ -101,6 +101,53 @@ linters:
             - github.com/heavylock/heavy-lock/internal/report
             - github.com/heavylock/heavy-lock/internal/shim
             - github.com/heavylock/heavy-lock/internal/lock
+          deny: *module
+        forecast:
+          list-mode: lax
+          files: ["**/internal/forecast/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/text
+            - github.com/heavylock/heavy-lock/internal/step
+            - github.com/heavylock/heavy-lock/internal/filelock
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/settings
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
+            - github.com/heavylock/heavy-lock/internal/memory
+            - github.com/heavylock/heavy-lock/internal/lockfile
+            - github.com/heavylock/heavy-lock/internal/gate
+            - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/history
+            - github.com/heavylock/heavy-lock/internal/report
+            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/lock
+            - github.com/heavylock/heavy-lock/internal/share
+          deny: *module
+        tenure:
+          list-mode: lax
+          files: ["**/internal/tenure/*.go", "!$test"]
+          allow:
+            - github.com/heavylock/heavy-lock/internal/text
+            - github.com/heavylock/heavy-lock/internal/step
+            - github.com/heavylock/heavy-lock/internal/filelock
+            - github.com/heavylock/heavy-lock/internal/proc
+            - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/record
+            - github.com/heavylock/heavy-lock/internal/settings
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
+            - github.com/heavylock/heavy-lock/internal/memory
+            - github.com/heavylock/heavy-lock/internal/lockfile
+            - github.com/heavylock/heavy-lock/internal/gate
+            - github.com/heavylock/heavy-lock/internal/line
+            - github.com/heavylock/heavy-lock/internal/history
+            - github.com/heavylock/heavy-lock/internal/report
+            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/lock
+            - github.com/heavylock/heavy-lock/internal/share
+            - github.com/heavylock/heavy-lock/internal/forecast
           deny: *module
         wait:
           list-mode: lax
@@ -123,8 +170,9 @@ linters:
             - github.com/heavylock/heavy-lock/internal/report
             - github.com/heavylock/heavy-lock/internal/shim
             - github.com/heavylock/heavy-lock/internal/lock
-            - github.com/heavylock/heavy-lock/internal/tenure
+            - github.com/heavylock/heavy-lock/internal/share
             - github.com/heavylock/heavy-lock/internal/forecast
+            - github.com/heavylock/heavy-lock/internal/tenure
           deny: *module
         api:
           list-mode: lax

@@ -18,6 +18,11 @@ func Test() error { return sh.RunVLocked("go", "test", "./...") }
 // Compat runs released builds, from the git history, beside this one.
 func Compat() error { return tagged("compat", "Compat") }
 
+// Stress runs 100,000 holds, alone and shared, under kills.
+func Stress() error {
+	return sh.RunVLocked("go", "test", "./internal/wait", "-v", "-count=1", "-timeout=0", "-run=TestNoTwoAreEverInside/mixed", "-holds=100000")
+}
+
 // Sandbox runs the command under the real bubblewrap.
 func Sandbox() error { return tagged("sandbox", "Sandbox") }
 

@@ -123,3 +123,5 @@ func TestCompatFirstPassesReleasedWaiters(t *testing.T) {
 		s.RequireClean()
 	})
 }
+
+func TestCompatASharedHoldIsOneHolder(t *testing.T) { besideReleased(t).seesOneHolder(released) }

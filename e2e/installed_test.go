@@ -14,7 +14,7 @@ import (
 
 // This test installs a package, so it needs root on Debian: run mage dist installed.
 func TestInstalledFromTheDeb(t *testing.T) {
-	locktest.Need(t, "dpkg", "rpm", "man", "bash", "zsh", "fish")
+	locktest.Need(t, "dpkg", "git", "rpm", "man", "bash", "zsh", "fish")
 	s, packages := sandbox{locktest.New(t)}, locktest.Root(t)+"/dist/heavy-lock_linux_"+runtime.GOARCH
 	require.Contains(t, s.Run("rpm", "-qlp", packages+".rpm").Stdout.String(), "/usr/bin/heavy-lock\n")
 	require.NoFileExists(t, "/usr/bin/heavy-lock", "this test would remove it")
@@ -35,7 +35,7 @@ func TestInstalledFromTheDeb(t *testing.T) {
 	}
 
 	// Our flag, the command's name, and the command's own argument.
-	completions := map[string]string{"--no-w": "--no-wait", "--first -- dpkg-quer": "dpkg-query", "--first -- dpkg --get-sel": "--get-selections"}
+	completions := map[string]string{"--no-w": "--no-wait", "--first -- dpkg-quer": "dpkg-query", "--first -- git rebas": "rebase"}
 	for typed, want := range completions {
 		require.Contains(t, fish("heavy-lock "+typed), want)
 	}

@@ -106,3 +106,20 @@ func TestSandboxAKilledPID1IsDead(t *testing.T) {
 	waiter.Exits(0)
 	s.RequireClean()
 }
+
+// The keeper dies with the sandbox of the member that started it.
+func TestSandboxMembersThatCannotSeeEachOtherShare(t *testing.T) {
+	s, _, ownPIDs := withCache(t)
+	member := func() *locktest.Process { return s.holding(sharing(ownPIDs.in(s, "--memory", "400M", "--"))) }
+	first, second := member(), member()
+	s.Start(sharing(ownPIDs.in(s, "--memory", "400M", "--no-wait", "--", "true"))).Exits(75)
+	first.Finish()
+	third := member()
+	alone := s.waiting(jail(nil).in(s, "--", "echo", "ran"))
+	second.Finish()
+	s.Start(ownPIDs.in(s, "--no-wait", "--", "true")).Exits(75)
+	require.Empty(t, alone.Stdout.String())
+	third.Finish()
+	alone.Exits(0)
+	s.RequireClean()
+}

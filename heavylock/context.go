@@ -36,7 +36,7 @@ func FromContext(ctx context.Context) (*Hold, bool) {
 // joinCarried joins the innermost unreleased hold in ctx whose path is wanted.
 func joinCarried(ctx context.Context, wanted func(path string) bool) *Hold {
 	for c := carriedBy(ctx); c != nil; c = c.outer {
-		if t := c.hold.shared; t != nil && wanted(t.path) {
+		if t := c.hold.taking; t != nil && wanted(t.path) {
 			if hold := c.hold.join(); hold != nil {
 				return hold
 			}

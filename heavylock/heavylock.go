@@ -7,6 +7,8 @@
 // hold through [Hold.Env], and a nested call through the context. When the
 // variable CI is not empty, every call succeeds at once and takes no lock.
 //
+// With HEAVY_LOCK_SLOTS set, runs that fit in memory have the lock together.
+//
 // The lock file is shared with implementations in other languages. "Rule N"
 // in this package's comments refers to docs/protocol.md.
 //
@@ -43,7 +45,7 @@ func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 			return cmd.Run()
 		}
 		cmd.Env = append(cmd.Environ(), hold.Env()...)
-		return hold.shared.tenure.Run(cmd)
+		return hold.taking.tenure.Run(cmd)
 	})
 }
 
@@ -59,7 +61,7 @@ func Do(ctx context.Context, opts Options, fn func(context.Context) error) (err 
 	code := 1 // if fn panics
 	defer func() {
 		if hold.took {
-			hold.shared.tenure.Exited(code)
+			hold.taking.tenure.Exited(code)
 		}
 		if releaseErr := hold.Release(); err == nil {
 			err = releaseErr
@@ -73,8 +75,8 @@ func Do(ctx context.Context, opts Options, fn func(context.Context) error) (err 
 // Acquire waits its turn and takes the lock. The caller must release the hold.
 //
 // It returns at once when it can join a hold: one that ctx carries, or the one
-// that HEAVY_PROCESS_LOCK_ID names. Goroutines that share no hold exclude each
-// other as processes do.
+// that HEAVY_PROCESS_LOCK_ID names. Goroutines that share no hold take turns as
+// processes do.
 //
 // Cancelling ctx ends a wait, with an [*Error] that matches ctx.Err(), and a
 // ctx that is already done takes nothing. It never ends a hold.
@@ -98,19 +100,19 @@ func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Con
 		return nil, &Error{Op: opWait, Path: path, Err: err}
 	}
 	if hold := joinCarried(ctx, func(held string) bool { return opts.Path == "" || samePath(held, path) }); hold != nil {
-		return hold, nil
+		return opts.accept(hold)
 	}
 	if ci := opts.Getenv(envCI); ci != "" { // rule 8
 		if (ci == "0" || strings.EqualFold(ci, "false")) && !toldOfCI.Swap(true) {
 			fmt.Fprintf(report.NewOutbox(opts.Stderr), "heavy-lock: CI=%s skips the lock, as any value does; unset CI to use it\n", ci)
 		}
-		return &Hold{shared: &shared{holds: 1}}, nil
+		return &Hold{taking: &taking{holds: 1}}, nil
 	}
 	if pathErr != nil {
 		return nil, &Error{Op: opLocate, Path: path, Err: pathErr}
 	}
 	if hold := joinInherited(path, opts.Getenv(envID)); hold != nil { // rule 7
-		return hold, nil
+		return opts.accept(hold)
 	}
 	req := wait.Request{Path: path, ID: record.NewID(), Command: opts.Command, KnownAs: wait.KnownIn(ctx), Stderr: opts.Stderr, Pace: plan.UsualPace()}
 	req.Pace.Poll = opts.PollInterval

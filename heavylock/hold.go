@@ -1,6 +1,7 @@
 package heavylock
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/heavylock/heavy-lock/internal/lock"
@@ -10,36 +11,37 @@ import (
 
 // A Hold is one caller's claim on the lock. It is safe for concurrent use.
 type Hold struct {
-	shared   *shared
+	taking   *taking
 	took     bool // it did not join another
 	released bool // guarded by mu
 	release  sync.Once
 	err      error // of the release
 }
 
-// A shared is one taking of the lock, and the count of the holds on it.
-type shared struct {
-	id, path  string         // empty when CI skipped the lock
-	tenure    *tenure.Tenure // nil when this process did not take the lock
-	hideFirst bool           // HEAVY_LOCK_FIRST is set, and is not for children
-	holds     int            // how many are unreleased; guarded by mu
+// A taking is one taking of the lock, and the count of the holds on it.
+type taking struct {
+	id, path   string         // empty when CI skipped the lock
+	tenure     *tenure.Tenure // nil when this process did not take the lock
+	withOthers bool           // it is a shared hold
+	hideFirst  bool           // HEAVY_LOCK_FIRST is set, and is not for children
+	holds      int            // how many are unreleased; guarded by mu
 }
 
 var (
 	mu    sync.Mutex
-	taken = map[string]*shared{} // by this process, and not yet released, by id
+	taken = []*taking(nil) // by this process, and not yet released
 )
 
 func init() {
-	tenure.Of = func(h tenure.Handle) *tenure.Tenure { return h.(*Hold).shared.tenure }
+	tenure.Of = func(h tenure.Handle) *tenure.Tenure { return h.(*Hold).taking.tenure }
 }
 
 func newHold(path string, t *tenure.Tenure, hideFirst bool) *Hold {
-	s := &shared{id: t.ID(), path: path, tenure: t, hideFirst: hideFirst, holds: 1}
+	s := &taking{id: t.ID(), path: path, tenure: t, withOthers: t.Shared(), hideFirst: hideFirst, holds: 1}
 	mu.Lock()
 	defer mu.Unlock()
-	taken[s.id] = s
-	return &Hold{shared: s, took: true}
+	taken = append(taken, s)
+	return &Hold{taking: s, took: true}
 }
 
 // joinInherited applies rule 7.
@@ -48,13 +50,21 @@ func joinInherited(path, id string) *Hold {
 		return nil
 	}
 	mu.Lock()
-	s := taken[id]
+	ours := slices.DeleteFunc(slices.Clone(taken), func(s *taking) bool { return s.id != id }) // several, in a shared hold
 	mu.Unlock()
-	switch {
-	case s != nil && samePath(s.path, path):
-		return (&Hold{shared: s}).join()
-	case s == nil && lock.New(path).Names(id):
-		return &Hold{shared: &shared{id: id, path: path, holds: 1}}
+	for _, s := range ours {
+		if !samePath(s.path, path) {
+			continue
+		}
+		if hold := (&Hold{taking: s}).join(); hold != nil {
+			return hold
+		}
+	}
+	if len(ours) > 0 {
+		return nil
+	}
+	if holder := lock.New(path).Named(id); holder != nil {
+		return &Hold{taking: &taking{id: id, path: path, withOthers: holder.Terms.Shares(), holds: 1}}
 	}
 	return nil
 }
@@ -68,16 +78,16 @@ func (h *Hold) Release() error {
 }
 
 func (h *Hold) end() error {
-	if !h.drop() || h.shared.tenure == nil {
+	if !h.drop() || h.taking.tenure == nil {
 		return nil
 	}
 	defer func() {
 		mu.Lock()
 		defer mu.Unlock()
-		delete(taken, h.shared.id)
+		taken = slices.DeleteFunc(taken, func(s *taking) bool { return s == h.taking })
 	}()
-	if err := h.shared.tenure.End(); err != nil {
-		return &Error{Op: opRelease, Path: h.shared.path, Err: err}
+	if err := h.taking.tenure.End(); err != nil {
+		return &Error{Op: opRelease, Path: h.taking.path, Err: err}
 	}
 	return nil
 }
@@ -86,12 +96,12 @@ func (h *Hold) end() error {
 func (h *Hold) drop() bool {
 	mu.Lock()
 	defer mu.Unlock()
-	if h.shared == nil {
+	if h.taking == nil {
 		return false
 	}
 	h.released = true
-	h.shared.holds--
-	return h.shared.holds == 0
+	h.taking.holds--
+	return h.taking.holds == 0
 }
 
 // Env returns the variables, as "key=value", with which a child process joins
@@ -99,11 +109,11 @@ func (h *Hold) drop() bool {
 //
 //	cmd.Env = append(cmd.Environ(), hold.Env()...)
 func (h *Hold) Env() []string {
-	if h.shared == nil || h.shared.id == "" {
+	if h.taking == nil || h.taking.id == "" {
 		return nil
 	}
-	env := []string{envID + "=" + h.shared.id, envPath + "=" + h.shared.path}
-	if h.shared.hideFirst {
+	env := []string{envID + "=" + h.taking.id, envPath + "=" + h.taking.path}
+	if h.taking.hideFirst {
 		env = append(env, settings.EnvFirst+"=")
 	}
 	return env
@@ -113,9 +123,9 @@ func (h *Hold) Env() []string {
 func (h *Hold) join() *Hold {
 	mu.Lock()
 	defer mu.Unlock()
-	if h.released || h.shared.holds == 0 {
+	if h.released || h.taking.holds == 0 {
 		return nil
 	}
-	h.shared.holds++
-	return &Hold{shared: h.shared}
+	h.taking.holds++
+	return &Hold{taking: h.taking}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/forecast"
 	"github.com/heavylock/heavy-lock/internal/history"
-	"github.com/heavylock/heavy-lock/internal/line"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/memory"
 	"github.com/heavylock/heavy-lock/internal/plan"
@@ -19,7 +18,7 @@ type Status struct {
 	Path    string    // the lock file, as an absolute path
 	Holder  *Holder   // nil when the lock is free or its holder is dead
 	Waiters []Waiter  // next first; an implementation that only polls is not seen
-	Running []Running // the holder, with what it costs
+	Running []Running // the holder, or each member of a shared hold
 	// Notes explain the wait to people, such as that the holder may be hung.
 	// Their wording may change.
 	Notes []string
@@ -80,11 +79,11 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	if err != nil {
 		return Status{}, &Error{Op: opInspect, Path: path, Err: withHint(path, err)}
 	}
-	outlook := forecast.Survey(seen.Holder, forecast.Rows(line.Of(path).Places(seen.Holder)), history.Store(chosen.History))
+	outlook := forecast.Survey(path, seen.Holder, history.Store(chosen.History))
 
 	status := Status{Path: path, Holder: publicHolder(seen.Holder)}
 	for _, r := range outlook.Running {
-		if l.Sees(seen.Holder) {
+		if !r.Terms.Shares() && l.Sees(seen.Holder) {
 			r.Plan.Use, _ = (&memory.Tree{Root: r.PID}).Sample()
 		}
 		status.Running = append(status.Running, Running{r.PID, r.Command, r.Cwd, r.Since, r.End(), r.Plan.Use, r.Plan.Need, r.Terms.Foreign()})
@@ -92,8 +91,10 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	for _, w := range outlook.Line {
 		status.Waiters = append(status.Waiters, Waiter{w.PID, w.Command, w.Cwd, w.Since, w.Start.At, w.Start.AtLeast, w.Plan.Need, w.Terms.Foreign()})
 	}
-	if hung := outlook.Hung(plan.UsualPace()); hung != "" {
-		status.Notes = append(status.Notes, hung)
+	for _, note := range []string{outlook.Why(), outlook.Hung(plan.UsualPace())} {
+		if note != "" {
+			status.Notes = append(status.Notes, note)
+		}
 	}
 	return status, nil
 }

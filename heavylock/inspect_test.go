@@ -23,6 +23,7 @@ func TestInspectShowsTheLineAndChangesNothing(t *testing.T) {
 	}
 	dead.Signal(syscall.SIGKILL)
 	dead.Wait()
+	holder.Stop(syscall.SIGSTOP) // or it might clear the line itself
 	before := rig.Snapshot(t, s.Folder())
 
 	status, err := heavylock.Inspect(background, s.Options("CI", "true"))

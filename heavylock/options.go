@@ -2,6 +2,7 @@ package heavylock
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,7 +23,8 @@ const (
 // Options adjusts one call. The zero value is what most programs want.
 type Options struct {
 	// Path is the lock file. The default is HEAVY_PROCESS_LOCK, and then
-	// ~/.cache/heavy-process.lock. A call that sets it keeps no history.
+	// ~/.cache/heavy-process.lock. A call that sets it may rely on exclusion,
+	// so it ignores HEAVY_LOCK_SLOTS. It keeps no history.
 	Path string
 
 	// Command is how waiters name this run. The default is this process's
@@ -45,6 +47,14 @@ type Options struct {
 	// First goes ahead of every waiter that did not ask for it, as
 	// HEAVY_LOCK_FIRST does. It never interrupts a holder.
 	First bool
+
+	// Memory is the bytes that the work needs, for a run that shares the lock
+	// through HEAVY_LOCK_SLOTS. The default is learned from the history.
+	Memory int64
+
+	// Alone lets nothing run beside the work, whatever HEAVY_LOCK_SLOTS says.
+	// A call that would join a shared hold cannot have that, and fails.
+	Alone bool
 }
 
 func (o Options) withDefaults() Options {
@@ -66,7 +76,23 @@ func (o Options) settings() (s settings.Settings, err error) {
 		s, err = settings.Read(o.Getenv)
 	}
 	s.First = o.First || o.Getenv(settings.EnvFirst) != ""
+	if s.Need = min(o.Memory, 1<<52); o.Memory < 0 {
+		err = &settings.BadValue{Name: "Options.Memory", Err: fmt.Errorf("takes a number of bytes, not %d", o.Memory)}
+	}
+	if o.Alone {
+		s.Slots = 1
+	}
 	return s, err
+}
+
+// accept refuses a hold that was joined, if it is not what the call asked for.
+func (o Options) accept(joined *Hold) (*Hold, error) {
+	if !o.Alone || !joined.taking.withOthers {
+		return joined, nil
+	}
+	return nil, &Error{Op: opTake, Path: joined.taking.path, Err: errors.Join(joined.Release(), &settings.BadValue{
+		Name: "--alone", Err: errors.New("cannot be honoured inside a shared hold; put it, or Options.Alone, on the outer run"),
+	})}
 }
 
 // lockPath applies rule 1. The path is absolute, so that it outlasts a change

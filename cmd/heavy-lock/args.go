@@ -24,6 +24,7 @@ type request struct {
 	rules   []shim.Rule
 
 	timeout, since time.Duration
+	memory         int64
 }
 
 func (r request) has(flag string) bool {
@@ -32,7 +33,7 @@ func (r request) has(flag string) bool {
 }
 
 // exclusive lists the flags of which only one may be given.
-var exclusive = [][]string{{"timeout", "no-wait"}, {"json", "summary", "svg"}}
+var exclusive = [][]string{{"timeout", "no-wait"}, {"memory", "alone"}, {"json", "summary", "svg"}}
 
 func parse(args []string) (request, error) {
 	req := request{mode: manual.Run}
@@ -53,7 +54,8 @@ func parse(args []string) (request, error) {
 	if err := req.chooseMode(dashes >= 0); err != nil {
 		return req, err
 	}
-	err = cmp.Or(req.readRules(words), value(req, "timeout", settings.Duration, &req.timeout), value(req, "since", settings.Duration, &req.since))
+	err = cmp.Or(req.readRules(words), value(req, "memory", settings.Size, &req.memory),
+		value(req, "timeout", settings.Duration, &req.timeout), value(req, "since", settings.Duration, &req.since))
 	return req, err
 }
 

@@ -70,7 +70,7 @@ func execute(runner *child.Runner, req request, env []string) child.Result {
 }
 
 func acquire(ctx context.Context, req request) (*heavylock.Hold, error) {
-	opts := heavylock.Options{Command: req.typed, Stderr: stderr, First: req.has("first")}
+	opts := heavylock.Options{Command: req.typed, Stderr: stderr, First: req.has("first"), Memory: req.memory, Alone: req.has("alone")}
 	if !req.has("timeout") && !req.has("no-wait") {
 		return heavylock.Acquire(ctx, opts)
 	}

@@ -14,10 +14,20 @@ import (
 var ErrHeld = errors.New("the file is locked")
 
 // Try locks file, or fails with ErrHeld.
-func Try(file *os.File) error { return try(file) }
+func Try(file *os.File) error { return try(file, false) }
+
+// TryShared is [Try] for a lock that others may have too. It can turn the
+// caller's own lock into a shared one, though another may get in between.
+func TryShared(file *os.File) error { return try(file, true) }
 
 // Show lets [Shown] see the lock that the caller has on file.
-func Show(file *os.File) { show(file) }
+func Show(file *os.File) { show(file, false) }
+
+// ShowShared is [Show] for a shared lock.
+func ShowShared(file *os.File) { show(file, true) }
+
+// Unlock gives up the caller's lock, shown or not.
+func Unlock(file *os.File) { unlock(file) }
 
 // A Showing is what the kernel tells of a file's lock.
 type Showing int

@@ -12,5 +12,5 @@ import (
 
 const queryLock = unix.F_GETLK
 
-func show(*os.File) {}
-func hide(*os.File) {}
+func show(*os.File, bool) {}
+func hide(*os.File)       {}

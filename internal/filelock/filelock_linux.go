@@ -11,8 +11,12 @@ import (
 
 const queryLock = unix.F_OFD_GETLK
 
-func show(file *os.File) {
-	_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
+func show(file *os.File, shared bool) {
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	if shared {
+		lock.Type = unix.F_RDLCK
+	}
+	_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &lock)
 }
 
 func hide(file *os.File) {

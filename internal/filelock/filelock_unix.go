@@ -9,8 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func try(file *os.File) error {
-	err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+func try(file *os.File, shared bool) error {
+	kind := unix.LOCK_EX
+	if shared {
+		kind = unix.LOCK_SH
+	}
+	err := unix.Flock(int(file.Fd()), kind|unix.LOCK_NB)
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return ErrHeld
 	}

@@ -4,13 +4,13 @@
 package forecast
 
 import (
-	"iter"
+	"math"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/history"
 	"github.com/heavylock/heavy-lock/internal/line"
 	"github.com/heavylock/heavy-lock/internal/plan"
 	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/share"
 )
 
 // Reach is the most waiters that an estimate looks through. Past it, errors add
@@ -19,9 +19,28 @@ const Reach = 100
 
 // A Row is a hold or a waiter, as it describes itself and as it is planned.
 type Row struct {
+	ID string
 	record.Waiter
 	Plan  plan.Run
 	Start plan.Start // of a waiter
+}
+
+// NewRow plans a run by its terms.
+func NewRow(id string, w record.Waiter) Row {
+	t := w.Terms
+	span := func(ms int64) time.Duration { return time.Duration(min(ms, 1<<36)) * time.Millisecond }
+	return Row{ID: id, Waiter: w, Plan: plan.Run{
+		Slots: int(min(t.Slots, math.MaxInt32)), Budget: t.Budget, Need: t.Need, Use: t.Use,
+		Usual: span(t.UsualMs), Longest: span(t.LongestMs), Began: w.Since,
+	}}
+}
+
+// placed plans a waiter. One whose note cannot be read counts as alone.
+func placed(place line.Place) Row {
+	w, _ := place.Waiter()
+	row := NewRow(place.ID, w)
+	row.Plan.Stopped = place.Stopped
+	return row
 }
 
 // End returns when a hold is expected to end, or the zero time.
@@ -32,64 +51,24 @@ func (r Row) End() time.Time {
 	return r.Since.Add(r.Plan.Usual)
 }
 
-// An Outlook is the lock and its line at one moment.
-type Outlook struct {
-	Now           time.Time
-	Running, Line []Row
-}
-
-// Survey returns the outlook of a holder, which may be nil, and a line.
-func Survey(holder *record.Holder, waiters []Row, store history.Store) Outlook {
-	o := Outlook{Now: time.Now(), Line: waiters}
-	if holder != nil {
-		o.Running = []Row{{Waiter: holder.Note()}}
+// Running returns the members of the hold on a lock file, or its one holder.
+func Running(path string, holder *record.Holder) []Row {
+	if holder == nil {
+		return nil
 	}
-	planned := o.Line[:min(len(o.Line), Reach+1)]
-	recall(store, o.Running, planned)
-
-	scene := plan.Scene{Now: o.Now}
-	for i := range o.Running {
-		o.Running[i].Plan.Began = o.Running[i].Since
-		scene.Running = append(scene.Running, o.Running[i].Plan)
-	}
-	for _, row := range planned {
-		scene.Line = append(scene.Line, row.Plan)
-	}
-	for i, start := range plan.Schedule(scene) {
-		planned[i].Start = start
-	}
-	return o
-}
-
-// Rows reads the notes of some places.
-func Rows(places iter.Seq[line.Place]) (rows []Row) {
-	for place := range places {
-		if w, ok := place.Waiter(); ok {
-			rows = append(rows, Row{Waiter: w, Plan: plan.Run{Stopped: place.Stopped}})
+	if holder.Terms.Shares() {
+		if members := share.Of(path).Members(); len(members) > 0 {
+			return memberRows(members)
 		}
+	}
+	row := NewRow(holder.ID, holder.Note())
+	row.Plan.Slots = 0 // a shared hold that has no member left is about to end
+	return []Row{row}
+}
+
+func memberRows(members []share.Note) (rows []Row) {
+	for _, m := range members {
+		rows = append(rows, NewRow(m.ID, m.Waiter))
 	}
 	return rows
-}
-
-// recall fills in what the history knows of each row.
-func recall(store history.Store, groups ...[]Row) {
-	var rows []*Row
-	var keys []int64
-	for _, group := range groups {
-		for i := range group {
-			row := &group[i]
-			if row.Terms.Key == 0 && store != "" { // an older release, or another implementation
-				row.Terms.Key = history.Identify(row.Command, row.Cwd).Key
-			}
-			rows, keys = append(rows, row), append(keys, row.Terms.Key)
-		}
-	}
-	if len(rows) == 0 {
-		return
-	}
-	costs := store.Costs(keys...)
-	for _, row := range rows {
-		cost := costs[row.Terms.Key]
-		row.Plan.Usual, row.Plan.Longest, row.Plan.Need = cost.Usual(), cost.Longest, cost.Need()
-	}
 }

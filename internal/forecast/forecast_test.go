@@ -18,7 +18,7 @@ func TestAFarPlaceGetsNoEstimate(t *testing.T) {
 	holder := &record.Holder{Command: "build", StartedAt: time.Now()}
 	require.NoError(t, store.Add(history.Entry{Subject: history.Identify("build", ""), Held: time.Hour}))
 	advise := func(ahead int, store history.Store) string {
-		return Advise(holder, slices.Values(make([]line.Place, ahead)), record.Waiter{}, store, plan.UsualPace())
+		return Advise("", holder, slices.Values(slices.Repeat([]line.Place{{ID: "waiter"}}, ahead)), record.Waiter{}, store, plan.UsualPace())
 	}
 	require.Contains(t, advise(Reach, store), "100 ahead in line; expected to start in")
 	require.Equal(t, "101 ahead in line", advise(Reach+1, store))

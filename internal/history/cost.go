@@ -63,3 +63,25 @@ func (s Store) costs(wanted func(key, family int64) bool) map[int64]Cost {
 
 // Need is the memory to allow for the command, or 0 if no peak is known.
 func (c Cost) Need() int64 { return c.Peak + c.Peak/4 }
+
+// Allow returns a command's cost, and the memory to allow it out of a budget.
+func (s Store) Allow(subject Subject, budget int64) (cost Cost, need int64) {
+	family := s.costs(func(key, family int64) bool { return key == subject.Key || family == subject.Family })
+	if cost = family[subject.Key]; cost.Measured {
+		return cost, cost.Need()
+	}
+	// Two strangers never fit together, but light work fits beside one.
+	stranger := budget - budget/4
+	// Agents vary their commands, so relatives vouch for one another.
+	var relatives int
+	var highest int64
+	for _, relative := range family {
+		if relative.Measured {
+			relatives, highest = relatives+1, max(highest, relative.Peak)
+		}
+	}
+	if relatives >= 3 {
+		stranger = min(stranger, 2*highest)
+	}
+	return cost, max(stranger, cost.Need())
+}

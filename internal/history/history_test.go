@@ -106,3 +106,23 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatACommandIsAllowed(t *testing.T) {
+	store, failed := Store(t.TempDir()), 1
+	add := func(key, peak int64, code *int) {
+		require.NoError(t, store.Add(Entry{Subject: Subject{Key: key, Family: 9}, Peak: peak, ExitCode: code}))
+	}
+	need := func(key, family int64) int64 {
+		_, need := store.Allow(Subject{Key: key, Family: family}, 1000)
+		return need
+	}
+	add(1, 0, nil)
+	add(2, 800, &failed)
+	add(3, 120, &failed)
+	require.Equal(t, []int64{750, 1000, 750}, []int64{need(1, 9), need(2, 9), need(3, 9)}, "until a success with a peak")
+	add(3, 40, nil)
+	add(4, 80, nil)
+	require.Equal(t, []int64{150, 750}, []int64{need(3, 9), need(7, 9)})
+	add(5, 20, nil)
+	require.Equal(t, []int64{240, 750, 1000}, []int64{need(7, 9), need(7, 8), need(2, 9)}, "three relatives vouch for a stranger")
+}

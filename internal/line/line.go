@@ -41,6 +41,7 @@ const (
 	Look         Bell = '\n' // the waiter may be first now
 	Released     Bell = 'r'  // the lock is free
 	ReleasedLong Bell = 'p'  // the lock is free, and pollers are owed a pause
+	Fits         Bell = 'f'  // the waiter may fit into the shared hold, first or not
 )
 
 // Ring wakes the first waiter.
@@ -50,12 +51,20 @@ func (l Line) Ring(bell Bell) { l.ringBetween("", endOfLine, bell) }
 type Place struct {
 	ID      string
 	Stopped bool
-	note    string
+	path    string
+}
+
+// Ring wakes the ticket's owner.
+func (p Place) Ring(bell Bell) {
+	if cord, err := openBell(p.path); err == nil {
+		cord.ring(bell)
+		cord.close()
+	}
 }
 
 // Waiter reads the note beside the ticket.
 func (p Place) Waiter() (record.Waiter, bool) {
-	note, _ := record.Read(p.note)
+	note, _ := record.Read(p.path + noteSuffix)
 	return record.DecodeWaiter(note)
 }
 
@@ -72,7 +81,7 @@ func (l Line) placesBefore(before string, holder *record.Holder) iter.Seq[Place]
 			}
 			_, id, _ := parseTicket(name)
 			if s := l.examine(name, 0); (s == waiting || s == stopped) && !holder.Is(id) &&
-				!yield(Place{id, s == stopped, filepath.Join(l.folder, name+noteSuffix)}) {
+				!yield(Place{id, s == stopped, filepath.Join(l.folder, name)}) {
 				return
 			}
 		}
@@ -161,7 +170,7 @@ func joining(path string) bool {
 }
 
 func foreign(path string) bool {
-	w, _ := Place{note: path + noteSuffix}.Waiter()
+	w, _ := Place{path: path}.Waiter()
 	return w.Terms.Foreign()
 }
 

@@ -28,8 +28,8 @@ func (c *Claim) Gate() *os.File { return c.pass.File() }
 func (c *Claim) Release() error {
 	// The race detector cannot see files. This orders what the holder did before
 	// whatever the next holder in this process does.
-	setClaimed(c.Holder.ID, true)
-	defer setClaimed(c.Holder.ID, false)
+	countClaim(c.Holder.ID, 0)
+	defer countClaim(c.Holder.ID, -1)
 	err := errors.Join(c.file.Release(c.Holder.ID, c.data, c.linked), c.pass.Leave())
 	step.Reach(c.Holder.ID, "left the gate")
 	return err
@@ -39,21 +39,19 @@ func (c *Claim) Release() error {
 // path: from before the link until after the unlink.
 var claims = struct {
 	sync.Mutex
-	ids map[string]bool
-}{ids: map[string]bool{}}
+	ids map[string]int // the members of a shared hold have one id
+}{ids: map[string]int{}}
 
 func claimed(id string) bool {
 	claims.Lock()
 	defer claims.Unlock()
-	return claims.ids[id]
+	return claims.ids[id] > 0
 }
 
-func setClaimed(id string, is bool) {
+func countClaim(id string, change int) {
 	claims.Lock()
 	defer claims.Unlock()
-	if is {
-		claims.ids[id] = true
-	} else {
+	if claims.ids[id] += change; claims.ids[id] == 0 {
 		delete(claims.ids, id)
 	}
 }

@@ -36,11 +36,11 @@ func TestARunKilledAtAnyStepIsClearedAway(t *testing.T) {
 	for _, step := range []string{"made a pipe", "wrote a note", "queued"} {
 		t.Run(step, func(t *testing.T) {
 			s := rig.Parallel(t)
-			hold := s.Hold()
+			s.ForeignHolder("peer", time.Now()) // one of ours would clear the line itself
 			s.KilledAt(step)
 			require.DirExists(t, s.Path+".queue")
 			next := s.Queue("next", rig.NeverPolls)
-			require.NoError(t, hold.Release())
+			require.NoError(t, os.Remove(s.Path))
 			next.Served()
 			s.RequireClean()
 		})

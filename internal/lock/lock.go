@@ -48,7 +48,9 @@ func (l *Lock) Look() (View, error) {
 	case err != nil:
 		return View{}, err
 	case inGate != nil && named.Is(inGate.ID):
-		return View{Holder: inGate, Gated: true}, nil
+		holder := *named // in a shared hold, it is newer than the copy
+		holder.Terms = inGate.Terms
+		return View{Holder: &holder, Gated: true}, nil
 	case named != nil && !over.Is(named.ID) && l.file.Live(named):
 		return View{Holder: named}, nil
 	case inGate != nil: // its lock file is deleted, displaced or not yet linked
@@ -74,14 +76,17 @@ func (l *Lock) gateHolder() (live, over *record.Holder, err error) {
 // Sees reports whether a holder's pid names that very holder here.
 func (l *Lock) Sees(h *record.Holder) bool { return !h.Terms.Foreign() && l.file.Live(h) }
 
-// Names reports whether id is the holder's, for rule 7. It leaves a file that
+// Named returns the holder if it has an id, for rule 7. It leaves a file that
 // cannot be read for the attempt that follows to report.
-func (l *Lock) Names(id string) bool {
+func (l *Lock) Named(id string) *record.Holder {
 	holder, over, _ := l.gateHolder()
 	if !holder.Is(id) {
 		holder, _ = l.cache.Read(l.Path())
 	}
-	return holder.Is(id) && !over.Is(id) && !l.file.ReleasedHere(holder)
+	if !holder.Is(id) || over.Is(id) || l.file.ReleasedHere(holder) {
+		return nil
+	}
+	return holder
 }
 
 // Take makes one attempt. It fails with a *record.InUseError if it should be
@@ -106,10 +111,10 @@ func (l *Lock) takeInFolder(me record.Holder) (*Claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	setClaimed(me.ID, true)
+	countClaim(me.ID, 1)
 	linked, err := l.file.Take(me.ID, data)
 	if err != nil {
-		setClaimed(me.ID, false)
+		countClaim(me.ID, -1)
 		return nil, errors.Join(err, pass.Leave())
 	}
 	return &Claim{Holder: me, file: l.file, data: data, linked: linked, pass: pass}, nil

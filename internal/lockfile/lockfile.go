@@ -180,14 +180,10 @@ func (f File) ClearAfter(dead *record.Holder) error {
 	}
 	byRule3, draft := f, f.draftPath(dead.ID)
 	f.dead = dead
-	if _, err := record.Read(draft); err == nil || errors.Is(err, fs.ErrPermission) {
-		_ = syscall.Rmdir(f.reclaimPath()) // it died in rule 4, so that is its own
-		_ = os.Remove(draft)
-	}
-	_ = f.settle(f.stalePath(dead.ID)) // what cannot be removed harms nobody
+	f.ClearDrafts(dead.ID)
 
 	// A pid from another namespace can look live here for good. The reclaim goes
-	// under the dead run's id, so that the lines above clear up after it too.
+	// under the dead run's id, so that ClearDrafts clears up after it too.
 	data, _ := record.Read(f.Path)
 	if named := record.Decode(data); !named.Is(dead.ID) || !byRule3.Live(named) {
 		return nil
@@ -199,8 +195,34 @@ func (f File) ClearAfter(dead *record.Holder) error {
 	return f.reclaim(dead.ID, data)
 }
 
+// ClearDrafts removes what a run with an id left if it died in rule 4. What
+// cannot be removed harms nobody.
+func (f File) ClearDrafts(id string) {
+	if _, err := record.Read(f.draftPath(id)); err == nil || errors.Is(err, fs.ErrPermission) {
+		_ = syscall.Rmdir(f.reclaimPath()) // with the draft still there, that is its own
+		_ = os.Remove(f.draftPath(id))
+	}
+	_ = f.settle(f.stalePath(id))
+}
+
+// Rewrite changes the record of a hold that the caller has a part in. If the
+// lock file is no longer that hold's, rule 4 applies.
+func (f File) Rewrite(id string, data []byte) error {
+	draft := f.draftPath(id)
+	f.ClearDrafts(id) // of a member that died here
+	if err := record.Save(draft, data); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft) }()
+	step.Reach(id, "redrafted")
+	if named, _ := record.ReadHolder(f.Path); named.Is(id) {
+		return os.Rename(draft, f.Path)
+	}
+	return f.link(id)
+}
+
 // Release applies rule 6 to the file and the record that Take had. It needs no
-// new descriptor, which a busy process may not get.
+// new descriptor, which a busy process may not get. file may be nil.
 func (f File) Release(id string, data []byte, file *os.File) error {
 	defer file.Close()
 	current, err := record.Reread(f.Path, file)

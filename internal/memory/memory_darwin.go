@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"encoding/binary"
 	"os"
 	"unsafe"
 
@@ -45,3 +46,19 @@ func children() func(int) ([]int, int) {
 }
 
 func self() int { return os.Getpid() }
+
+// Total returns the machine's memory.
+func Total() int64 { return sysctl("hw.memsize") }
+
+// Available returns the memory that is free, cached or purgeable, or 0 in a
+// sandbox that hides it. kern.memorystatus_level will not do: it counts active pages.
+func Available() int64 {
+	pages := sysctl("vm.page_free_count") + sysctl("vm.page_pageable_external_count") + sysctl("vm.page_purgeable_count")
+	return pages * int64(os.Getpagesize())
+}
+
+// sysctl reads a number of either width, or 0.
+func sysctl(name string) int64 {
+	raw, _ := unix.SysctlRaw(name)
+	return int64(binary.LittleEndian.Uint64(append(raw, make([]byte, 8)...)))
+}

@@ -12,3 +12,6 @@ func Largest(*syscall.Rusage) int64 { return 0 }
 var children = byParent
 
 func self() int { return os.Getpid() }
+
+func Total() int64     { return 0 }
+func Available() int64 { return 0 }

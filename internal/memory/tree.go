@@ -1,6 +1,7 @@
-// Package memory measures what processes use.
+// Package memory measures what processes use, and what the machine has.
 //
-// Each system supplies self, children, footprint, marks and Largest.
+// Each system supplies self, children, footprint, marks, Largest, Total and
+// Available.
 package memory
 
 import "github.com/heavylock/heavy-lock/internal/proc"

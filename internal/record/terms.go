@@ -12,11 +12,20 @@ import (
 type Terms struct {
 	Namespace int64 // the pid namespace that the pid belongs to
 	Key       int64 // by which the history knows its command
+	Need      int64 // bytes
+
+	// Only a run that shares has these.
+	Slots, Budget      int64
+	UsualMs, LongestMs int64
+	Use                int64 // bytes, of a member
 }
 
 // Foreign reports whether the run's pid is from another pid namespace, and so
 // means nothing here.
 func (t Terms) Foreign() bool { return t.Namespace != 0 && t.Namespace != proc.Namespace() }
+
+// Shares reports whether the run lets others run beside it.
+func (t Terms) Shares() bool { return t.Slots > 1 }
 
 // AddTo returns a JSON object with the terms after its own keys.
 func (t Terms) AddTo(object []byte) []byte {
@@ -35,7 +44,10 @@ type number struct {
 }
 
 func (t *Terms) numbers() []number {
-	return []number{{"pidNamespace", &t.Namespace}, {"key", &t.Key}}
+	return []number{
+		{"pidNamespace", &t.Namespace}, {"key", &t.Key}, {"needBytes", &t.Need}, {"slots", &t.Slots}, {"budgetBytes", &t.Budget},
+		{"usualMs", &t.UsualMs}, {"longestMs", &t.LongestMs}, {"useBytes", &t.Use},
+	}
 }
 
 func decodeTerms(o object) (t Terms) {

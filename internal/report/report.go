@@ -23,6 +23,8 @@ const (
 type Reporter struct {
 	// Advise, if set, gives the line that follows rule 9's, or "".
 	Advise func() string
+	// Holders, if set, gives the processes behind the holder of a shared hold.
+	Holders func() []record.Waiter
 
 	out         io.Writer
 	remindEvery time.Duration
@@ -62,7 +64,11 @@ func (p *Reporter) Waiting(holder *record.Holder, now time.Time) time.Duration {
 	}
 	if !p.toldAncestor && !p.traced.Is(holder.ID) && now.Sub(p.began) >= ancestorAfter {
 		p.traced = holder
-		if hint := IfAncestor(holder); hint != "" {
+		holders := []record.Waiter{holder.Note()}
+		if p.Holders != nil {
+			holders = p.Holders()
+		}
+		if hint := IfAncestor(holders); hint != "" {
 			p.toldAncestor = true
 			fmt.Fprintf(p.out, "heavy-lock: %s\n", hint)
 		}
@@ -72,14 +78,16 @@ func (p *Reporter) Waiting(holder *record.Holder, now time.Time) time.Duration {
 
 // IfAncestor returns a hint if a holder is an ancestor of this process, or "".
 // The run does not join it: the ancestor may be running other heavy work.
-func IfAncestor(holder *record.Holder) string {
-	if holder == nil || holder.Terms.Foreign() || !slices.Contains(slices.Collect(proc.Ancestors(os.Getpid())), holder.PID) {
+func IfAncestor(holders []record.Waiter) string {
+	ancestors := slices.Collect(proc.Ancestors(os.Getpid()))
+	i := slices.IndexFunc(holders, func(h record.Waiter) bool { return !h.Terms.Foreign() && slices.Contains(ancestors, h.PID) })
+	if i < 0 {
 		return ""
 	}
 	return fmt.Sprintf("the holder, pid %d, is an ancestor of this run, so the wait may never end: "+
 		"pass HEAVY_PROCESS_LOCK_ID and HEAVY_PROCESS_LOCK through the tools between them "+
 		"(env -i, sudo and Turborepo's strict mode drop them), "+
-		"or start this run after the hold begins", holder.PID)
+		"or start this run after the hold begins", holders[i].PID)
 }
 
 // Blocked explains, once, a wait that has no holder to name.
@@ -88,6 +96,11 @@ func (p *Reporter) Blocked(by *record.InUseError, d time.Duration) {
 		p.toldBlocked = true
 		fmt.Fprintf(p.out, "heavy-lock: nobody is recorded as the holder, but %s; waiting for it\n", text.Escape(by.Error()))
 	}
+}
+
+// RunsAlone explains why a run that would share does not.
+func (p *Reporter) RunsAlone(cause error) {
+	fmt.Fprintf(p.out, "heavy-lock: cannot share the lock, so running alone: %s\n", text.Escape(cause.Error()))
 }
 
 // Acquired ends a wait that has been reported.

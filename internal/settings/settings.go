@@ -4,32 +4,47 @@ package settings
 import (
 	"fmt"
 	"path/filepath"
+	"strconv"
 )
 
 // The variables of this implementation. Those of the protocol are in heavylock.
 const (
 	EnvHistory = "HEAVY_LOCK_HISTORY"
 	EnvFirst   = "HEAVY_LOCK_FIRST"
+	EnvSlots   = "HEAVY_LOCK_SLOTS"
+	EnvBudget  = "HEAVY_LOCK_BUDGET"
 )
 
 // A BadValue is a usage error.
 type BadValue struct {
-	Name string // of the variable
+	Name string // of the variable or the option
 	Err  error
 }
 
 func (e *BadValue) Error() string { return e.Name + " " + e.Err.Error() }
 
 // Settings is what the variables ask of a run. Its zero value is a run that
-// keeps no history.
+// is alone, and keeps no history.
 type Settings struct {
 	History string // an absolute folder, or "" for none
 	First   bool
+	Slots   int64
+	Budget  int64 // bytes, or 0 to go by the machine
+	Need    int64 // bytes, or 0 to go by the history
 }
 
 // Read fails with a *BadValue.
 func Read(getenv func(string) string) (s Settings, err error) {
-	s.First = getenv(EnvFirst) != ""
+	if typed := getenv(EnvSlots); typed != "" {
+		if s.Slots, err = strconv.ParseInt(typed, 10, 32); err != nil || s.Slots < 1 {
+			return s, &BadValue{EnvSlots, fmt.Errorf("takes a whole number from 1 up, not %q", typed)}
+		}
+	}
+	if typed := getenv(EnvBudget); typed != "" {
+		if s.Budget, err = Size(typed); err != nil {
+			return s, &BadValue{EnvBudget, err}
+		}
+	}
 	if s.History, err = historyFolder(getenv); err != nil {
 		return s, &BadValue{EnvHistory, fmt.Errorf("takes a folder or off: %w", err)}
 	}

@@ -7,12 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/forecast"
 	"github.com/heavylock/heavy-lock/internal/history"
 	"github.com/heavylock/heavy-lock/internal/line"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/memory"
 	"github.com/heavylock/heavy-lock/internal/plan"
 	"github.com/heavylock/heavy-lock/internal/report"
+	"github.com/heavylock/heavy-lock/internal/share"
 )
 
 // firstTick keeps all work in the background out of the hand-off.
@@ -28,12 +30,12 @@ type Run struct {
 	Settled func()
 }
 
-// A Tenure is one taking of the lock. Its methods do nothing on a nil one,
-// which is what a run has that joined another process's hold.
+// A Tenure is one taking of the lock. A run that joined another process's hold
+// has a nil one, on which the methods for running a command still work.
 type Tenure struct {
 	run   Run
 	lock  *lock.Lock
-	claim *lock.Claim
+	stake Stake
 	began time.Time
 	meter *memory.Meter
 
@@ -43,22 +45,35 @@ type Tenure struct {
 }
 
 // Begin starts the tenure of a run that has just taken the lock.
-func Begin(l *lock.Lock, claim *lock.Claim, run Run) *Tenure {
-	t := &Tenure{run: run, lock: l, claim: claim, began: time.Now(), meter: memory.NewMeter(), timers: []*time.Timer{}}
+func Begin(l *lock.Lock, stake Stake, run Run) *Tenure {
+	t := &Tenure{run: run, lock: l, stake: stake, began: time.Now(), meter: memory.NewMeter(), timers: []*time.Timer{}}
 	t.run.Settled = sync.OnceFunc(run.Settled)
-	called := false
-	t.repeat(firstTick, func() (next time.Duration) {
-		if !called { // the next in line does not know yet that it is, or whom to watch
-			called = true
+	t.repeat(firstTick, t.ticker())
+	return t
+}
+
+// ticker returns the work in the background, which says when it is next due.
+func (t *Tenure) ticker() func() time.Duration {
+	var use int64
+	var sampleAt time.Time
+	first := true
+	return func() (next time.Duration) {
+		if first { // the next in line does not know yet that it is, or whom to watch
 			t.line().Ring(line.Look)
 			t.run.Settled()
 		}
-		if run.History != "" {
-			_, next = t.meter.Sample()
+		if t.run.History != "" || t.Shared() {
+			if next = time.Until(sampleAt); next <= 0 {
+				use, next = t.meter.Sample()
+				sampleAt = time.Now().Add(next)
+			}
 		}
+		if limit := t.stake.tend(use, first); limit > 0 {
+			next = min(next, limit)
+		}
+		first = false
 		return next
-	})
-	return t
+	}
 }
 
 func (t *Tenure) line() line.Line { return line.Of(t.lock.Path()) }
@@ -81,14 +96,17 @@ func (t *Tenure) repeat(delay time.Duration, do func() time.Duration) {
 }
 
 // ID is the id in the lock file.
-func (t *Tenure) ID() string { return t.claim.Holder.ID }
+func (t *Tenure) ID() string { return t.stake.hold().ID }
+
+// Shared reports whether other runs may have the lock too.
+func (t *Tenure) Shared() bool { return t.stake.hold().Terms.Shares() }
 
 // Gate returns the locked gate, or nil.
 func (t *Tenure) Gate() *os.File {
 	if t == nil {
 		return nil
 	}
-	return t.claim.Gate()
+	return t.stake.gate()
 }
 
 // WarnIfHung calls say, once, if the hold comes to look hung while others wait.
@@ -103,7 +121,7 @@ func (t *Tenure) WarnIfHung(say func(warning string)) {
 		if left := pace.HungAfter(cost().Longest) - ran; left > 0 {
 			return left
 		}
-		for range t.line().Places(&t.claim.Holder) {
+		for range t.line().Places(t.stake.hold()) {
 			say("others are waiting for the lock, and " + report.Hung("this command", cost().Usual(), ran))
 			return 0
 		}
@@ -120,18 +138,24 @@ func (t *Tenure) End() error {
 	}
 	t.timers = nil
 	entry := history.Entry{
-		Subject: t.run.Subject, StartedAt: t.claim.Holder.StartedAt, ExitCode: t.exitCode,
+		Subject: t.run.Subject, StartedAt: t.began, ExitCode: t.exitCode,
 		Waited: t.began.Sub(t.run.Arrived), Held: time.Since(t.began),
 	}
 	t.mu.Unlock()
 
-	bell := line.Released
-	if t.run.Pace.OwesPause(t.claim.Holder.StartedAt, time.Now()) {
-		bell = line.ReleasedLong
+	over, err := t.stake.release()
+	switch hold := t.stake.hold(); {
+	case !over:
+		t.line().Ring(line.Look) // the likeliest, before the time that it takes to plan
+		forecast.RingThoseWhoFit(t.lock.Path(), hold)
+	case t.run.Pace.OwesPause(hold.StartedAt, time.Now()):
+		t.line().Ring(line.ReleasedLong)
+	default:
+		t.line().Ring(line.Released)
 	}
-	err := t.claim.Release()
-	t.line().Ring(bell)
-	t.lock.Tidy()
+	if t.lock.Tidy(); !t.Shared() {
+		share.Of(t.lock.Path()).Tidy()
+	}
 
 	t.run.Settled()
 	entry.Peak = t.meter.Peak()

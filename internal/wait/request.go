@@ -1,10 +1,14 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"io"
 
+	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/memory"
 	"github.com/heavylock/heavy-lock/internal/plan"
+	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
@@ -17,6 +21,24 @@ type Request struct {
 	Pace    plan.Pace
 	KnownAs string // to the history, if not as Command
 	settings.Settings
+}
+
+// terms adds what the request asks for to a run's terms. Only a run that shares
+// reads the history before it starts.
+func (req Request) terms(t record.Terms, subject history.Subject) record.Terms {
+	if t.Need = req.Need; req.Slots <= 1 {
+		return t
+	}
+	if t.Budget = req.Budget; t.Budget == 0 {
+		t.Budget = memory.Total() / 4 * 3
+	}
+	if t.Budget == 0 { // nothing can be said to fit
+		return t
+	}
+	cost, need := history.Store(req.History).Allow(subject, t.Budget)
+	t.Slots, t.Need = req.Slots, cmp.Or(req.Need, need)
+	t.UsualMs, t.LongestMs = cost.Usual().Milliseconds(), cost.Longest.Milliseconds()
+	return t
 }
 
 type knownAsKey struct{}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/proc"
 	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/report"
+	"github.com/heavylock/heavy-lock/internal/share"
 	"github.com/heavylock/heavy-lock/internal/step"
 	"github.com/heavylock/heavy-lock/internal/tenure"
 )
@@ -57,10 +59,11 @@ func New(req Request) (*Run, error) {
 		r.who.Subject = history.Identify(cmp.Or(req.KnownAs, req.Command), cwd)
 		r.me.Terms.Key = r.who.Subject.Key
 	}
+	r.me.Terms = req.terms(r.me.Terms, r.who.Subject)
 	r.seat = seat{store: r.who.History, who: r.who.Subject.Who(req.Path), arrival: line.Arrival()}
 	r.who.Settled, r.first, r.sleeper.lock = r.seat.useUp, req.First, r.lock
 	r.drawTicket()
-	r.report.Advise = r.advise
+	r.report.Advise, r.report.Holders = r.advise, r.holders
 	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
 		return nil, err
 	}
@@ -144,7 +147,7 @@ func (r *Run) Try(ctx context.Context) (held *tenure.Tenure, err error) {
 		if since.IsZero() && (r.blocked != nil || ending) {
 			since = time.Now()
 		} else if r.blocked == nil && !ending || time.Since(since) >= briefly {
-			return nil, &Busy{Holder: holder, Blocked: r.blocked, Advice: cmp.Or(report.IfAncestor(holder), r.advise())}
+			return nil, &Busy{Holder: holder, Blocked: r.blocked, Advice: cmp.Or(report.IfAncestor(r.holders()), r.advise())}
 		}
 		r.sleeper.ticket.Sleep(ctx, min(pause, glance))
 	}
@@ -158,6 +161,11 @@ func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
 	if err != nil {
 		return nil, 0, FileError{err}
 	}
+	if held := r.join(); held != nil {
+		return held, 0, nil
+	} else if r.blocked != nil {
+		return nil, min(r.turn.Poll, peek), nil
+	}
 	var move plan.Move
 	if r.turn, move = r.turn.Next(seen); !move.Take {
 		return nil, move.Sleep, nil
@@ -165,7 +173,7 @@ func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
 	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
 		return nil, 0, err
 	}
-	claim, err := r.lock.Take(r.me)
+	stake, err := r.take()
 	if errors.As(err, &r.blocked) {
 		r.turn, move = r.turn.Blocked(seen.Now)
 		return nil, move.Sleep, nil
@@ -173,7 +181,52 @@ func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
 	if err != nil {
 		return nil, 0, FileError{err}
 	}
-	return tenure.Begin(r.lock, claim, r.who), 0, nil
+	return tenure.Begin(r.lock, stake, r.who), 0, nil
+}
+
+// take makes one attempt on a lock that looks free.
+func (r *Run) take() (tenure.Stake, error) {
+	var notShared error
+	if r.me.Terms.Shares() {
+		member, err := share.Found(r.lock, r.me)
+		if err == nil || errors.As(err, new(*record.InUseError)) {
+			return tenure.Member{Member: member, Path: r.lock.Path()}, err
+		}
+		notShared = err
+	}
+	alone := r.me
+	alone.Terms.Slots = 0
+	claim, err := r.lock.Take(alone)
+	if err == nil && notShared != nil {
+		r.report.RunsAlone(notShared)
+	}
+	return tenure.Alone{Claim: claim}, err
+}
+
+// join enters a shared hold if the plan has room for this run now. After any
+// failure it waits on, as it would behind a holder that is alone.
+func (r *Run) join() *tenure.Tenure {
+	holder := r.seen.Holder
+	if !r.me.Terms.Shares() || !r.seen.Gated || !holder.Terms.Shares() {
+		return nil
+	}
+	var admitted []share.Note // beside whom it was last found to fit
+	fits := func(members []share.Note) bool {
+		if admitted != nil && slices.Equal(members, admitted) {
+			return true
+		}
+		admitted = members
+		return forecast.Admits(holder, members, r.sleeper.ticket.Ahead(nil), r.me.Note())
+	}
+	if !fits(share.Of(r.lock.Path()).Members()) { // a poll must not hold up the members
+		return nil
+	}
+	member, err := share.Join(r.lock, holder, r.me, fits)
+	if err != nil {
+		r.blocked, _ = err.(*record.InUseError) //nolint:errorlint // it is never wrapped
+		return nil
+	}
+	return tenure.Begin(r.lock, tenure.Member{Member: member, Path: r.lock.Path()}, r.who)
 }
 
 // look gathers what the next move depends on. It walks the line only when the
@@ -186,7 +239,7 @@ func (r *Run) look() (plan.Seen, error) {
 	ended, bell := r.seen.Holder, r.sleeper.heard()
 	r.seen, r.blocked = view, nil
 	seen := plan.Seen{Now: time.Now(), Held: view.Holder != nil}
-	if !seen.Held && bell == 0 {
+	if !seen.Held && (bell == 0 || bell == line.Fits) {
 		seen.Ahead = r.sleeper.ticket.RingAhead(r.turn.Passed)
 	}
 	switch bell {
@@ -211,5 +264,13 @@ func (r *Run) tell(now time.Time) time.Duration {
 }
 
 func (r *Run) advise() string {
-	return forecast.Advise(r.seen.Holder, r.sleeper.ticket.Ahead(r.seen.Holder), r.me.Note(), r.who.History, r.turn.Pace)
+	return forecast.Advise(r.lock.Path(), r.seen.Holder, r.sleeper.ticket.Ahead(r.seen.Holder), r.me.Note(), r.who.History, r.turn.Pace)
+}
+
+// holders describes each process that has the lock.
+func (r *Run) holders() (all []record.Waiter) {
+	for _, row := range forecast.Running(r.lock.Path(), r.seen.Holder) {
+		all = append(all, row.Waiter)
+	}
+	return all
 }

@@ -93,3 +93,14 @@ func (b bench) history() {
 		full.againstFlock(size.name, 2.5)
 	}
 }
+
+func (b bench) sharing() {
+	b = b.remembering(history.Keep, 0).with("HEAVY_LOCK_SLOTS=2")
+	member := b.queue(b.ours, b.ours, 0)
+	utf8 := b.with("LC_ALL=C.UTF-8")
+	joins := interleaved(500, utf8.free(b.ours), utf8.free(b.flock))
+	b.versus("joining a shared hold", joins[0], 5, joins[1], "a free flock")
+	// Beside that member there is one slot, so each hand-off is a leave and a join.
+	b.longLine(", shared", 2)
+	member.drain()
+}

@@ -44,11 +44,14 @@ var groups = []struct {
 	name    string
 	measure func(bench)
 }{
-	{"speed", bench.speed}, {"line", bench.line}, {"history", bench.history},
+	{"speed", bench.speed}, {"line", bench.line}, {"history", bench.history}, {"sharing", bench.sharing}, {"day", bench.day},
 }
 
 func main() {
-	flag.Parse()
+	if flag.Parse(); flag.Arg(0) == "work" {
+		work(flag.Arg(1))
+		return
+	}
 	dir, err := os.MkdirTemp("", "heavy-lock-bench")
 	must(err)
 	b := newBench(dir)

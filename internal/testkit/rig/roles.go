@@ -4,17 +4,13 @@ package rig
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log"
-	"math/rand/v2"
 	"os"
 	"os/exec"
-	"strconv"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/step"
@@ -44,48 +40,6 @@ func holdRole(args []string) error {
 		_, err := io.Copy(io.Discard, os.Stdin)
 		return err
 	})
-}
-
-// witnessRole is the work under the lock. It keeps a kernel lock of its own,
-// which a second process inside would fail to get, and which a killed one frees.
-// It logs args[0], or "X" for an overlap. With a second argument it dies inside.
-func witnessRole(args []string) error {
-	marks, err := os.OpenFile("witness", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	defer marks.Close()
-	if syscall.Flock(int(marks.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		args = []string{"X"}
-	}
-	defer func() { _ = syscall.Flock(int(marks.Fd()), syscall.LOCK_UN) }()
-	_, err = marks.WriteString(args[0])
-	time.Sleep(500 * time.Microsecond)
-	if len(args) > 1 {
-		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-	}
-	return err
-}
-
-// contendRole takes the lock until it is killed. args is a seed, and whether to
-// cancel some waits.
-func contendRole(args []string) error {
-	seed, _ := strconv.ParseUint(args[0], 10, 64)
-	random := rand.New(rand.NewPCG(seed, 0))
-	for {
-		limit, work := time.Hour, []string{"."}
-		if args[1] == "true" && random.IntN(5) == 0 {
-			limit = time.Duration(random.IntN(5000)) * time.Microsecond
-		}
-		if random.IntN(25) == 0 {
-			work = []string{"k", "die"}
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), limit)
-		err := heavylock.Do(ctx, heavylock.Options{PollInterval: 5 * time.Millisecond, Stderr: io.Discard}, func(context.Context) error { return witnessRole(work) })
-		if cancel(); err != nil && !errors.Is(err, context.DeadlineExceeded) {
-			return err
-		}
-	}
 }
 
 // runRole runs args under the lock, until stdin ends.

@@ -74,10 +74,22 @@ func NeverPolls(r *Run) { r.Pace.Poll, r.Pace.Remind = time.Hour, time.Hour }
 // Patient keeps a run from passing a waiter that seems paused.
 func Patient(r *Run) { r.Pace.Patience = time.Hour }
 
+// Shares lets a run go beside others, if its need in MiB fits into 1000.
+func Shares(need int64) Adjust {
+	return func(r *Run) { r.Slots, r.Budget, r.Need = 4, 1000<<20, need<<20 }
+}
+
+// ShareEnv does the same for a process. As a stranger, it needs 750.
+var ShareEnv = []string{"HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1000M"}
+
+func die() {
+	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	time.Sleep(time.Hour)
+}
+
 func observe(id, name string) error {
 	if name == os.Getenv("KILL_AT") {
-		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-		time.Sleep(time.Hour)
+		die()
 	}
 	if r, ok := observed.Load(id); ok {
 		for _, do := range r.(*Run).observers {

@@ -47,6 +47,8 @@ var Flags = []Flag{
 	{"timeout", "DURATION", []Mode{Run}, "give up after waiting this long, such as 30 (seconds) or 10m"},
 	{"no-wait", "", []Mode{Run}, "give up unless the lock is free now"},
 	{"first", "", []Mode{Run}, "go ahead of the other waiters"},
+	{"memory", "SIZE", []Mode{Run}, "when sharing, what COMMAND needs, such as 512M or 4G"},
+	{"alone", "", []Mode{Run}, "when sharing, let nothing run beside COMMAND"},
 	{"status", "", nil, "show the holder, the line and the estimates"},
 	{"history", "", nil, "show the holds that have ended"},
 	{"since", "DURATION", []Mode{History}, "only the holds of that long ago and later, such as 8h"},
@@ -63,7 +65,7 @@ var Flags = []Flag{
 type item struct{ term, meaning string }
 
 var synopsis = []string{
-	"[--first] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
+	"[--first] [--memory SIZE | --alone] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
 	"--status [--json]",
 	"--history [--since DURATION] [--json | --summary | --svg]",
 	"--shim FOLDER [RULE...]",
@@ -76,6 +78,8 @@ var variables = []item{
 	{"HEAVY_PROCESS_LOCK", "the lock file; default ~/.cache/heavy-process.lock"},
 	{"HEAVY_PROCESS_LOCK_ID", "set for COMMAND, so that a nested run starts at once"},
 	{"HEAVY_LOCK_HISTORY", "a folder, or off; default ~/.local/state/heavy-lock"},
+	{"HEAVY_LOCK_SLOTS", "how many commands may run together if they fit; default 1"},
+	{"HEAVY_LOCK_BUDGET", "the memory for them all; default 3/4 of the machine's"},
 	{"HEAVY_LOCK_FIRST", "any value is --first"},
 	{"CI", "any value skips the lock"},
 }

@@ -1,0 +1,120 @@
+//go:build unix
+
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/wait"
+)
+
+// The kinds of work that a witness logs.
+const (
+	Alone   = 'a'
+	Sharing = 's'
+	Peer    = 'p'
+)
+
+// Slots is the most runs that the contenders let share.
+const Slots = 3
+
+// witnessRole is the work under the lock. It logs its start, of the kind in
+// args[0], and its end. With a second argument it dies in between.
+func witnessRole(args []string) error {
+	file, err := os.OpenFile("witness", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	fmt.Fprintf(file, "%s %08d\n", args[0], os.Getpid())
+	time.Sleep(500*time.Microsecond + rand.N(time.Millisecond))
+	if len(args) > 1 {
+		die()
+	}
+	_, err = fmt.Fprintf(file, "- %08d\n", os.Getpid())
+	return err
+}
+
+// contendRole takes the lock until it is killed. args is a seed, whether to
+// cancel some waits, and whether to share.
+func contendRole(args []string) error {
+	seed, _ := strconv.ParseUint(args[0], 10, 64)
+	random := rand.New(rand.NewPCG(seed, 0))
+	for {
+		limit, work := time.Hour, []string{string(Alone)}
+		if args[1] == "true" && random.IntN(5) == 0 {
+			limit = time.Duration(random.IntN(5000)) * time.Microsecond
+		}
+		req := request(os.Getenv(EnvPath), "contender")
+		req.Pace.Poll, req.Stderr = 5*time.Millisecond, io.Discard
+		if args[2] == "true" && random.IntN(5) > 0 {
+			req.Slots, req.Budget, req.Need, work[0] = Slots, 1<<30, 1<<20, string(Sharing)
+		}
+		if random.IntN(25) == 0 {
+			work = append(work, "die")
+		}
+		run, err := wait.New(req)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		held, err := run.Wait(ctx)
+		if cancel(); err == nil {
+			err = errors.Join(witnessRole(work), held.End())
+		}
+		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+}
+
+// A Tally is what a witness's log shows.
+type Tally struct {
+	Holds    map[byte]int // by kind
+	Killed   int          // that never ended
+	Together int          // that began beside another
+	Overlaps int          // that began where the lock should have kept them out
+}
+
+// Count reads a witness's log. Work that was killed logs no end, so only work
+// that ends is known to have been there in between.
+func Count(log string) Tally {
+	t := Tally{Holds: map[byte]int{}}
+	lines := strings.Split(log, "\n")
+	ends, next := make([]bool, len(lines)), map[string]byte{}
+	for i, line := range slices.Backward(lines) {
+		if line != "" {
+			ends[i], next[line[2:]] = next[line[2:]] == '-', line[0]
+		}
+	}
+	inside := map[string]byte{}
+	for i, line := range lines[:len(lines)-1] {
+		kind, pid := line[0], line[2:]
+		if delete(inside, pid); kind == '-' {
+			continue
+		}
+		t.Holds[kind]++
+		if len(inside) > 0 {
+			t.Together++
+			if len(inside) >= Slots || kind != Sharing || slices.ContainsFunc(slices.Collect(maps.Values(inside)), func(k byte) bool { return k != Sharing }) {
+				t.Overlaps++
+			}
+		}
+		if ends[i] {
+			inside[pid] = kind
+		} else {
+			t.Killed++
+		}
+	}
+	return t
+}
