@@ -21,19 +21,20 @@ linters:
       rules:
         base:
           list-mode: lax
-          files: ["**/internal/text/*.go", "**/internal/step/*.go", "**/internal/filelock/*.go", "**/internal/proc/*.go", "**/internal/plan/*.go", "!$test"]
+          files: ["**/internal/text/*.go", "**/internal/step/*.go", "**/internal/filelock/*.go", "**/internal/proc/*.go", "**/internal/plan/*.go", "**/internal/job/*.go", "!$test"]
           deny: &module
             - pkg: github.com/heavylock/heavy-lock
               desc: it is not in an earlier row
         records:
           list-mode: lax
-          files: ["**/internal/record/*.go", "**/internal/settings/*.go", "**/internal/child/*.go", "**/internal/tether/*.go", "**/internal/memory/*.go", "!$test"]
+          files: ["**/internal/record/*.go", "**/internal/settings/*.go", "**/internal/memory/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
             - github.com/heavylock/heavy-lock/internal/filelock
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/job
           deny: *module
         # Rules 3 to 6 know nothing of the line, of history or of printing.
         rules:
@@ -46,39 +47,38 @@ linters:
           deny: *module
         files:
           list-mode: lax
-          files: ["**/internal/lockfile/*.go", "**/internal/gate/*.go", "**/internal/line/*.go", "**/internal/history/*.go", "**/internal/report/*.go", "**/internal/shim/*.go", "!$test"]
+          files: ["**/internal/lockfile/*.go", "**/internal/gate/*.go", "**/internal/line/*.go", "**/internal/history/*.go", "**/internal/report/*.go", "**/internal/child/*.go", "**/internal/tether/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
             - github.com/heavylock/heavy-lock/internal/filelock
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/job
             - github.com/heavylock/heavy-lock/internal/record
             - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/memory
           deny: *module
         lock:
           list-mode: lax
-          files: ["**/internal/lock/*.go", "!$test"]
+          files: ["**/internal/lock/*.go", "**/internal/shim/*.go", "!$test"]
           allow:
             - github.com/heavylock/heavy-lock/internal/text
             - github.com/heavylock/heavy-lock/internal/step
             - github.com/heavylock/heavy-lock/internal/filelock
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/job
             - github.com/heavylock/heavy-lock/internal/record
             - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
             - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
           deny: *module
         share:
           list-mode: lax
@@ -89,18 +89,19 @@ linters:
             - github.com/heavylock/heavy-lock/internal/filelock
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/job
             - github.com/heavylock/heavy-lock/internal/record
             - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
             - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lock
+            - github.com/heavylock/heavy-lock/internal/shim
           deny: *module
         forecast:
           list-mode: lax
@@ -111,18 +112,19 @@ linters:
             - github.com/heavylock/heavy-lock/internal/filelock
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/job
             - github.com/heavylock/heavy-lock/internal/record
             - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
             - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lock
+            - github.com/heavylock/heavy-lock/internal/shim
             - github.com/heavylock/heavy-lock/internal/share
           deny: *module
         tenure:
@@ -134,18 +136,19 @@ linters:
             - github.com/heavylock/heavy-lock/internal/filelock
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/job
             - github.com/heavylock/heavy-lock/internal/record
             - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
             - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lock
+            - github.com/heavylock/heavy-lock/internal/shim
             - github.com/heavylock/heavy-lock/internal/share
             - github.com/heavylock/heavy-lock/internal/forecast
           deny: *module
@@ -158,18 +161,19 @@ linters:
             - github.com/heavylock/heavy-lock/internal/filelock
             - github.com/heavylock/heavy-lock/internal/proc
             - github.com/heavylock/heavy-lock/internal/plan
+            - github.com/heavylock/heavy-lock/internal/job
             - github.com/heavylock/heavy-lock/internal/record
             - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/memory
             - github.com/heavylock/heavy-lock/internal/lockfile
             - github.com/heavylock/heavy-lock/internal/gate
             - github.com/heavylock/heavy-lock/internal/line
             - github.com/heavylock/heavy-lock/internal/history
             - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/child
+            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lock
+            - github.com/heavylock/heavy-lock/internal/shim
             - github.com/heavylock/heavy-lock/internal/share
             - github.com/heavylock/heavy-lock/internal/forecast
             - github.com/heavylock/heavy-lock/internal/tenure

@@ -23,6 +23,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/heavylock/heavy-lock/internal/line"
 	"github.com/heavylock/heavy-lock/internal/plan"
 	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/report"
@@ -115,7 +116,9 @@ func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Con
 		return opts.accept(hold)
 	}
 	req := wait.Request{Path: path, ID: record.NewID(), Command: opts.Command, KnownAs: wait.KnownIn(ctx), Stderr: opts.Stderr, Pace: plan.UsualPace()}
-	req.Pace.Poll = opts.PollInterval
+	if req.Pace.Poll = opts.PollInterval; !line.Pollers {
+		req.Pace.Mark = 0
+	}
 	var err error
 	if req.Settings, err = opts.settings(); err != nil {
 		return nil, &Error{Op: opTake, Path: path, Err: err}

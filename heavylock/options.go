@@ -115,6 +115,9 @@ func (o Options) lockPath() (string, error) {
 	if filepath.IsAbs(path) {
 		return path, nil
 	}
+	if os.IsPathSeparator(path[0]) || filepath.VolumeName(path) != "" { // \x or C:x, on Windows
+		return filepath.Abs(path)
+	}
 	// Unlike filepath.Abs, this resolves ".." as the kernel does when $PWD
 	// passes through a symlink.
 	cwd, err := syscall.Getwd()

@@ -44,7 +44,7 @@ func run(runner *child.Runner, req request) child.Result {
 	held := tenure.Of(hold)
 	held.WarnIfHung(func(warning string) { say("%s", warning) })
 	result := execute(runner, req, hold.Env())
-	held.Saw(result.Usage)
+	held.Saw(result.Peak)
 	held.Exited(result.Code)
 	return result
 }

@@ -1,5 +1,5 @@
-// Package child runs one command in a process group of its own, so that it
-// behaves as it would have without a parent in between. It knows nothing of
+// Package child runs one command in a process group or a job object of its own,
+// so that it behaves as it would have without a parent in between. It knows nothing of
 // locks.
 //
 // Each system supplies a Runner, used in this order:
@@ -23,7 +23,7 @@ type Result struct {
 	Code   int            // the exit code, or 128 + Signal
 	Signal syscall.Signal // what killed the command or ended the wait, or 0
 
-	Usage *syscall.Rusage // nil if the command never ran
+	Peak int64 // what the system says of its memory, in bytes
 
 	// Surprise says that the signal came neither through us nor from an
 	// ordinary Ctrl-C or closed pipe. A shell would name it.

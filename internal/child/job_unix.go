@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/memory"
 	"github.com/heavylock/heavy-lock/internal/proc"
 )
 
@@ -47,7 +48,7 @@ func (j *job) supervise() Result {
 		case status := <-changes:
 			if ended(status) {
 				result := j.finish(status)
-				result.Usage, result.Stragglers = &usage, !j.linger()
+				result.Peak, result.Stragglers = memory.Largest(&usage), !j.linger()
 				return result
 			}
 			j.stopped(status.StopSignal())

@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -51,30 +50,9 @@ func (r *Runner) catch(signals ...syscall.Signal) {
 	}
 }
 
-// Waiting returns a context that a terminating signal cancels. end stops the
-// watch and reports such a signal. One that comes later stays queued for Run.
+// Waiting returns a context that a terminating signal cancels, until end.
 func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	caught := make(chan syscall.Signal, 1)
-	go func() {
-		defer close(caught)
-		for ctx.Err() == nil || len(r.signals) > 0 {
-			select {
-			case <-ctx.Done():
-			case sig := <-r.signals:
-				if slices.Contains(terminating, sig.(syscall.Signal)) {
-					caught <- sig.(syscall.Signal)
-					cancel()
-					return
-				}
-			}
-		}
-	}()
-	return ctx, func() (Result, bool) {
-		cancel()
-		sig, ok := <-caught
-		return killedBy(sig), ok
-	}
+	return waiting(r.signals)
 }
 
 // Run starts the command and returns when it has ended. What it leaves running
@@ -108,5 +86,3 @@ func (r *Runner) Exit(result Result) {
 	}
 	os.Exit(result.Code)
 }
-
-func killedBy(sig syscall.Signal) Result { return Result{Code: 128 + int(sig), Signal: sig} }

@@ -1,38 +1,76 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/heavylock/heavy-lock/internal/job"
 )
 
-// A Runner runs the command in our own console, which signals it directly.
-type Runner struct{}
+// terminating is Ctrl-C or Ctrl-Break, and the closing of the console.
+var terminating = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM}
 
-// NewRunner returns a Runner.
-func NewRunner() *Runner { return &Runner{} }
+// A Runner runs the command in our own console, which signals it directly. So
+// nothing is forwarded, and the command decides what Ctrl-C means.
+type Runner struct{ signals chan os.Signal }
 
-// Waiting has nothing to watch: on Windows no run ever waits.
-func (*Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
-	return context.Background(), func() (Result, bool) { return Result{}, false }
+// NewRunner starts catching signals.
+func NewRunner() *Runner {
+	r := &Runner{make(chan os.Signal, 1)}
+	for _, sig := range terminating {
+		signal.Notify(r.signals, sig)
+	}
+	return r
 }
 
-// Run starts the command and returns when it has ended.
+// Waiting returns a context that a terminating signal cancels, until end.
+func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
+	return waiting(r.signals)
+}
+
+// Run starts the command and returns when it has ended. What it leaves running
+// is neither killed nor waited for.
 func (*Runner) Run(argv []string) (Result, error) {
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the command decides what Ctrl-C means
 	cmd := exec.Command(argv[0], argv[1:]...)
+	if errors.Is(cmd.Err, exec.ErrDot) { // cmd.exe looks in the working folder too
+		cmd.Path, cmd.Err = filepath.Abs(cmd.Path)
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	peak, err := job.Run(cmd)
+	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		return Result{}, err
 	}
-	return Result{Code: cmd.ProcessState.ExitCode()}, nil
+	return Result{Code: cmd.ProcessState.ExitCode(), Peak: peak}, nil
 }
 
-// Exit ends this process with the result's code.
+// Exit ends this process with the result's code, all 32 bits of it.
 func (*Runner) Exit(result Result) { os.Exit(result.Code) }
 
-func Candidates(string) iter.Seq2[string, error] { return func(func(string, error) bool) {} }
-func Become([]string) error                      { return errors.ErrUnsupported }
+// Candidates yields each file on PATH that runs by a program's name.
+func Candidates(name string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+			if path, err := exec.LookPath(cmp.Or(folder, ".") + `\` + name); err == nil && !yield(path, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Become runs the program at the path argv[0], and exits as it did, since
+// Windows has no exec. It returns only if that cannot start.
+func Become(argv []string) error {
+	r := NewRunner()
+	result, err := r.Run(argv)
+	if err == nil {
+		r.Exit(result)
+	}
+	return err
+}

@@ -64,7 +64,7 @@ func (g *Gate) Enter(id string, data []byte) (*Pass, error) {
 				filelock.Close(file)
 				return nil, err
 			}
-			if record.UnlessMissing(os.Remove(g.Path)) != nil {
+			if record.UnlessMissing(record.Remove(g.Path)) != nil {
 				return pass, nil // it still excludes, though without our copy
 			}
 		}
@@ -84,7 +84,7 @@ func (g *Gate) open() (file *os.File, created bool, err error) {
 	}
 	if age, is := g.unborn(err); is && age < birthLimit {
 		err = &record.InUseError{Path: g.Path}
-	} else if is && record.UnlessMissing(os.Remove(g.Path)) == nil {
+	} else if is && record.UnlessMissing(record.Remove(g.Path)) == nil {
 		err = fs.ErrNotExist
 	}
 	return file, false, err

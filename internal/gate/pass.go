@@ -34,7 +34,7 @@ func (p *Pass) Leave() error {
 		return nil
 	}
 	// A gate that root left in a folder such as /tmp is used, and left, as it is.
-	if err := os.Remove(p.file.Name()); !errors.Is(err, fs.ErrPermission) {
+	if err := record.Remove(p.file.Name()); !errors.Is(err, fs.ErrPermission) {
 		return record.UnlessMissing(err)
 	}
 	return nil

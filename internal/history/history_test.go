@@ -34,7 +34,7 @@ func TestRunsThatEndTogetherLoseNoEntry(t *testing.T) {
 	all.Wait()
 	entries, err := store.Entries()
 	require.NoError(t, err)
-	require.Len(t, entries, Keep)
+	require.Equal(t, Keep, len(entries))
 	for n, e := range entries {
 		require.Equal(t, sample(n), e)
 	}

@@ -98,7 +98,7 @@ func (p *Place) Leave() {
 // UseUp ends the place.
 func (p *Place) UseUp() {
 	if p != nil {
-		_ = os.Remove(p.file.Name())
+		_ = record.Remove(p.file.Name())
 		filelock.Close(p.file)
 	}
 }

@@ -1,5 +1,5 @@
 // Package history remembers what each command cost. docs/history.md has the
-// format. It takes no lock: an entry is one append, and a full file is renamed,
+// format. An entry is one append, and a full file is renamed,
 // never rewritten, so a writer that still has it open loses nothing.
 package history
 
@@ -49,7 +49,7 @@ func (s Store) Add(e Entry) error {
 	}
 	defer file.Close()
 	// The first newline parts this entry from one that a full disk has torn.
-	if _, err := file.Write(slices.Concat([]byte("\n"), e.encode(), []byte("\n"))); err != nil {
+	if err := record.Append(file, slices.Concat([]byte("\n"), e.encode(), []byte("\n"))); err != nil {
 		return err
 	}
 	if info, err := file.Stat(); err != nil || info.Size() < fileLimit || !filelock.InPlace(file) {
@@ -103,13 +103,13 @@ func (s Store) rotate() error {
 		next += sequence(names[len(names)-1])
 	}
 	name := fmt.Sprintf("%s%09d-%08x%s", olderPrefix, next, rand.Uint32(), suffix)
-	if err = cmp.Or(err, os.Rename(s.path(current), s.path(name))); err != nil {
+	if err = cmp.Or(err, record.Rename(s.path(current), s.path(name))); err != nil {
 		return record.UnlessMissing(err)
 	}
 	kept := 0
 	for _, name := range slices.Backward(append(names, name)) {
 		if kept >= Keep {
-			_ = os.Remove(s.path(name))
+			_ = record.Remove(s.path(name))
 			continue
 		}
 		data, _ := record.Read(s.path(name))

@@ -2,6 +2,9 @@
 //
 // The line only decides who tries next. So a failure here costs speed or
 // order, and is never an error.
+//
+// Each system supplies Pollers, monotonicNanos, a chime for a ticket's owner to
+// listen to, and a cord by which others ring it.
 package line
 
 import (
@@ -201,7 +204,7 @@ func (l Line) removeTicket(name string) {
 		path := filepath.Join(l.folder, name+suffix)
 		info, err := os.Lstat(path)
 		if err == nil && (info.Mode().Type() == fs.ModeNamedPipe || info.Mode().IsRegular() && info.Size() <= record.MaxSize) {
-			_ = os.Remove(path)
+			_ = record.Remove(path)
 		}
 	}
 }

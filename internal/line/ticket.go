@@ -14,14 +14,14 @@ import (
 	"github.com/heavylock/heavy-lock/internal/step"
 )
 
-// A Ticket is one run's place in the line: a named pipe that it keeps open.
-// The open pipe shows that the run is alive, and a byte in it is the bell.
+// A Ticket is one run's place in the line: a file that it keeps open, which shows
+// that the run is alive.
 type Ticket struct {
 	line  Line
 	id    string
 	name  string
 	owner record.Waiter
-	pipe  *os.File // nil until the run queues, or if it cannot
+	chime *chime // nil until the run queues, or if it cannot
 }
 
 // Arrival returns the present moment, as the line orders it.
@@ -54,7 +54,7 @@ func (t *Ticket) First() bool { return t.line.ringBetween("", t.name, 0) == "" }
 // Post puts the ticket in the line if it is not there, at its old place if it
 // was deleted. It reports whether it did: a bell may have been missed before.
 func (t *Ticket) Post() bool {
-	if t.pipe != nil {
+	if t.chime != nil {
 		if _, err := os.Lstat(t.path()); !record.Missing(err) {
 			return false
 		}
@@ -75,10 +75,10 @@ func (t *Ticket) Post() bool {
 	return false
 }
 
-// create opens the pipe under another name first: a ticket that nobody has
+// create opens the file under another name first: a ticket that nobody has
 // open is taken for dead.
 func (t *Ticket) create() (err error) {
-	if t.pipe, err = makePipe(t.path() + newSuffix); err != nil {
+	if t.chime, err = newChime(t.path() + newSuffix); err != nil {
 		return err
 	}
 	step.Reach(t.id, "made a pipe")
@@ -86,32 +86,31 @@ func (t *Ticket) create() (err error) {
 		return err
 	}
 	step.Reach(t.id, "wrote a note")
-	return os.Rename(t.path()+newSuffix, t.path())
+	return record.Rename(t.path()+newSuffix, t.path())
 }
 
-// Withdraw takes the ticket out of the line. The folder is left for the next
-// Ring: removing it is slow, and the command may be waiting to start.
+// Withdraw takes the ticket out of the line. The folder is left for the next Ring.
 func (t *Ticket) Withdraw() {
-	t.line.removeTicket(t.name)
-	if t.pipe != nil {
-		_ = t.pipe.Close()
-		t.pipe = nil
+	if t.chime != nil {
+		t.line.removeTicket(t.name)
+		t.chime.close()
+		t.chime = nil
 	}
 }
 
-// Sleep waits for the bell, for d to pass or for ctx to end, and returns
-// the last bell, if any.
+// Sleep waits for the bell, for d to pass or for ctx to end, and returns the
+// bell, if any.
 func (t *Ticket) Sleep(ctx context.Context, d time.Duration) Bell {
-	pipe := t.pipe
-	if pipe == nil || pipe.SetReadDeadline(time.Now().Add(d)) != nil {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-		return 0
+	if t.chime != nil {
+		return t.chime.listen(ctx, d)
 	}
-	defer context.AfterFunc(ctx, func() { _ = pipe.SetReadDeadline(time.Now()) })()
-	var bells [512]byte
-	n, _ := pipe.Read(bells[:])
-	return Bell(bells[max(n-1, 0)])
+	pause(ctx, d)
+	return 0
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }

@@ -75,16 +75,18 @@ func startedInAnotherZone(h *record.Holder) bool {
 }
 
 // Take applies rule 4 once. Where the rule says to wait, it fails with a
-// *record.InUseError. It returns the lock file open, for Release.
+// *record.InUseError. It returns the lock file open if it can, for Release.
 func (f File) Take(id string, data []byte) (*os.File, error) {
 	file, err := record.Write(f.draftPath(id), data)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.Remove(f.draftPath(id)) }()
+	defer func() { _ = record.Remove(f.draftPath(id)) }()
+	file = record.Spare(file)
 	step.Reach(id, "drafted")
 	if err := f.link(id); err != nil {
-		return nil, errors.Join(err, file.Close())
+		_ = file.Close()
+		return nil, err
 	}
 	return file, nil
 }
@@ -135,7 +137,7 @@ func (f File) reclaim(id string, judged []byte) error {
 		return record.UnlessMissing(err)
 	}
 	step.Reach(id, "judged stale")
-	if err := os.Rename(f.Path, f.stalePath(id)); err != nil {
+	if err := record.Rename(f.Path, f.stalePath(id)); err != nil {
 		return record.UnlessMissing(err)
 	}
 	step.Reach(id, "renamed")
@@ -154,7 +156,7 @@ func (f File) settle(stale string) error {
 			return err
 		}
 	}
-	return record.UnlessMissing(os.Remove(stale))
+	return record.UnlessMissing(record.Remove(stale))
 }
 
 // ExpireReclaimFolder removes a reclaim folder that has been abandoned.
@@ -191,7 +193,7 @@ func (f File) ClearAfter(dead *record.Holder) error {
 	if err := record.Save(draft, nil); err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft) }()
+	defer func() { _ = record.Remove(draft) }()
 	return f.reclaim(dead.ID, data)
 }
 
@@ -200,7 +202,7 @@ func (f File) ClearAfter(dead *record.Holder) error {
 func (f File) ClearDrafts(id string) {
 	if _, err := record.Read(f.draftPath(id)); err == nil || errors.Is(err, fs.ErrPermission) {
 		_ = syscall.Rmdir(f.reclaimPath()) // with the draft still there, that is its own
-		_ = os.Remove(f.draftPath(id))
+		_ = record.Remove(f.draftPath(id))
 	}
 	_ = f.settle(f.stalePath(id))
 }
@@ -213,10 +215,10 @@ func (f File) Rewrite(id string, data []byte) error {
 	if err := record.Save(draft, data); err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft) }()
+	defer func() { _ = record.Remove(draft) }()
 	step.Reach(id, "redrafted")
 	if named, _ := record.ReadHolder(f.Path); named.Is(id) {
-		return os.Rename(draft, f.Path)
+		return record.Rename(draft, f.Path)
 	}
 	return f.link(id)
 }
@@ -224,13 +226,12 @@ func (f File) Rewrite(id string, data []byte) error {
 // Release applies rule 6 to the file and the record that Take had. It needs no
 // new descriptor, which a busy process may not get. file may be nil.
 func (f File) Release(id string, data []byte, file *os.File) error {
-	defer file.Close()
 	current, err := record.Reread(f.Path, file)
+	_ = file.Close()
 	if bytes.Equal(current, data) || record.Decode(current).Is(id) { // the first is only quicker
-		err = os.Remove(f.Path)
-	}
-	if record.UnlessMissing(err) != nil {
-		_ = file.Truncate(0) // an empty record is not live
+		if err = record.Remove(f.Path); record.UnlessMissing(err) != nil {
+			_ = os.Truncate(f.Path, 0) // an empty record is not live
+		}
 	}
 	step.Reach(id, "unlinked")
 	return record.UnlessMissing(err)

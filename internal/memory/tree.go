@@ -1,7 +1,6 @@
 // Package memory measures what processes use, and what the machine has.
 //
-// Each system supplies self, children, footprint, marks, Largest, Total and
-// Available.
+// Each system supplies self, children, footprint, marks, Total and Available.
 package memory
 
 import "github.com/heavylock/heavy-lock/internal/proc"

@@ -1,7 +1,7 @@
 // Package proc reports what the system knows of a process.
 //
-// Each system supplies exists, and a source for the rest: /proc on Linux,
-// sysctl on macOS, and ps on every other Unix.
+// Each system supplies exists, watch, Zone, and a source for the rest: /proc on Linux,
+// sysctl on macOS, ps on every other Unix, and handles on Windows.
 package proc
 
 import (
@@ -9,7 +9,6 @@ import (
 	"errors"
 	"iter"
 	"math"
-	"os"
 	"sync"
 	"time"
 )
@@ -33,7 +32,8 @@ func Stat(pid int) (State, error) { return ask(pid, state) }
 func Started(pid int) (time.Time, error) { return ask(pid, started) }
 
 // StartTime returns what `LC_ALL=C ps -o lstart= -p pid` prints, trimmed.
-// The text is local time, so it depends on this process's TZ.
+// The text is local time, so it depends on this process's TZ. Windows has no
+// ps, so there it is the creation time in UTC.
 func StartTime(pid int) (string, error) { return ask(pid, startTime) }
 
 // Gone reports whether it is certain that no process has the pid.
@@ -66,21 +66,6 @@ func Ancestors(pid int) iter.Seq[int] {
 			child = s.Parent
 		}
 	}
-}
-
-// Zone returns the time zone that ps prints in. It differs from time.Local
-// for a TZ such as JST-9, which Go takes for UTC.
-func Zone() *time.Location {
-	if zone, ok := zoneFile(); ok {
-		return zone
-	}
-	text, textErr := StartTime(os.Getpid())
-	instant, instantErr := Started(os.Getpid())
-	wall, wallErr := time.Parse(time.ANSIC, text)
-	if errors.Join(textErr, instantErr, wallErr) != nil {
-		return time.Local
-	}
-	return time.FixedZone("", int(wall.Sub(instant).Seconds()))
 }
 
 // Namespace identifies this process's pid namespace, or is 0 on a system that

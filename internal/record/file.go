@@ -44,7 +44,7 @@ func Open(path string, flag int) (*os.File, error) {
 	case info.Size() > MaxSize:
 		return nil, fmt.Errorf("%s is larger than 16 MiB", path)
 	}
-	return os.OpenFile(path, flag|openInPlace, 0)
+	return openFile(path, flag, 0)
 }
 
 // ReadAll returns the rest of an open record.
@@ -77,7 +77,7 @@ func ReadHolder(path string) (*Holder, error) { return new(Cache).Read(path) }
 
 // Create makes a new file. O_EXCL keeps it from following a symlink.
 func Create(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL|openInPlace, mode)
+	file, err := openFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err == nil {
 		_ = file.Chmod(mode) // some file systems have no modes
 	}
@@ -86,7 +86,7 @@ func Create(path string) (*os.File, error) {
 
 // CreatePrivate makes a new file that only the owner of its folder can read.
 func CreatePrivate(path string, flag int) (*os.File, error) {
-	file, err := os.OpenFile(path, flag|os.O_CREATE|os.O_EXCL|openInPlace, 0o600)
+	file, err := openFile(path, flag|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		Bequeath(file)
 	}
@@ -101,7 +101,7 @@ func Write(path string, data []byte) (*os.File, error) {
 	}
 	if _, err = file.Write(data); err != nil {
 		_ = file.Close()
-		_ = os.Remove(path)
+		_ = Remove(path)
 		return nil, err
 	}
 	return file, nil
@@ -115,6 +115,16 @@ func Save(path string, data []byte) error {
 	}
 	return file.Close()
 }
+
+// Remove frees a file's name at once, even if others have the file open.
+func Remove(path string) error { return remove(path) }
+
+// Rename is os.Rename for files that others may have open.
+func Rename(from, to string) error { return rename(from, to) }
+
+// Spare returns file if it may stay open while one of its names is removed.
+// Otherwise it closes it, and returns nil.
+func Spare(file *os.File) *os.File { return spare(file) }
 
 // Missing reports whether err says that a file does not exist.
 func Missing(err error) bool { return errors.Is(err, fs.ErrNotExist) }

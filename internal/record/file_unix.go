@@ -11,10 +11,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	openInPlace = syscall.O_NOFOLLOW | syscall.O_NONBLOCK // never follow a symlink, never wait on a pipe
-	openFolder  = syscall.O_DIRECTORY
-)
+// openFile never follows a symlink, and never waits on a pipe.
+func openFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, mode)
+}
+
+func openFolder(path string) (*os.File, error) {
+	return openFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+}
+
+var remove, rename = os.Remove, os.Rename
+
+func spare(file *os.File) *os.File { return file }
 
 // Bequeath gives a new file the owner of its folder, as far as this user may.
 func Bequeath(file *os.File) {
@@ -30,4 +38,10 @@ func Writable(folder string) error {
 		return &fs.PathError{Op: "write in", Path: folder, Err: err}
 	}
 	return nil
+}
+
+// Append writes to a file that is open for appending, whole among other writers.
+func Append(file *os.File, data []byte) error {
+	_, err := file.Write(data)
+	return err
 }

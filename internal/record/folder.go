@@ -10,9 +10,7 @@ import (
 )
 
 // OpenFolder opens a real folder, and no symlink to one.
-func OpenFolder(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|openInPlace|openFolder, 0)
-}
+func OpenFolder(path string) (*os.File, error) { return openFolder(path) }
 
 // MakeFolders is os.MkdirAll, except that what root makes goes to the owner of
 // the folder around it: a first run under sudo must not shut the user out.

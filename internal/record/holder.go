@@ -1,5 +1,8 @@
 // Package record is rule 2: the bytes of the lock file, and how to read and
 // write such a file without harm to whatever else may be at its path.
+//
+// Each system supplies openFile, openFolder, remove, rename, spare, Append, Bequeath
+// and Writable.
 package record
 
 import (

@@ -174,7 +174,7 @@ func (m *Member) Leave() (last bool, err error) {
 
 func (m *Member) resign() {
 	if m.note != nil {
-		_ = os.Remove(m.note.Name())
+		_ = record.Remove(m.note.Name())
 		filelock.Close(m.note)
 		m.note = nil
 	}

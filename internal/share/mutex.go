@@ -21,7 +21,7 @@ type mutex struct {
 func (m *mutex) members() []Note {
 	live, dead := m.survey()
 	for _, name := range dead {
-		_ = os.Remove(m.file(name))
+		_ = record.Remove(m.file(name))
 	}
 	return live
 }
@@ -31,7 +31,7 @@ func (m *mutex) unlock() {
 	empty := len(m.members()) == 0
 	if empty {
 		removeTie(m.file(keeperName))
-		_ = os.Remove(m.locked.Name())
+		_ = record.Remove(m.locked.Name())
 	}
 	if filelock.Close(m.locked); empty {
 		_ = syscall.Rmdir(m.path)

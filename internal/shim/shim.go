@@ -40,7 +40,13 @@ func at(path string) (*Shim, error) {
 	return nil, err
 }
 
-func programOf(path string) string { return strings.TrimSuffix(filepath.Base(path), extension) }
+func programOf(path string) string {
+	name := filepath.Base(path)
+	if sameName(filepath.Ext(name), extension) {
+		return name[:len(name)-len(extension)]
+	}
+	return name
+}
 
 // Matches reports whether a rule says that these arguments are heavy.
 func (s *Shim) Matches(args []string) bool {

@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/heavylock/heavy-lock/internal/memory"
 	"github.com/heavylock/heavy-lock/internal/tether"
 )
 
@@ -27,19 +26,16 @@ func (t *Tenure) Exited(code int) {
 }
 
 // Saw counts what the kernel reported of a command that was waited for.
-func (t *Tenure) Saw(usage *syscall.Rusage) {
-	if t != nil && usage != nil {
-		t.meter.Saw(memory.Largest(usage))
+func (t *Tenure) Saw(peak int64) {
+	if t != nil {
+		t.meter.Saw(peak)
 	}
 }
 
 // Run is cmd.Run for a command that belongs to the hold, and ends with it.
 func (t *Tenure) Run(cmd *exec.Cmd) error {
-	err := tether.Run(cmd, t.Gate())
-	if cmd.ProcessState != nil {
-		usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-		t.Saw(usage)
-	}
+	peak, err := tether.Run(cmd, t.Gate())
+	t.Saw(peak)
 	return err
 }
 

@@ -26,7 +26,7 @@ type Run struct {
 	Arrived time.Time
 	History history.Store
 	Pace    plan.Pace
-	// Settled is called once, when the hand-off is over.
+	// Settled is called once, when the hand-off is over, and before the release.
 	Settled func()
 }
 
@@ -59,8 +59,8 @@ func (t *Tenure) ticker() func() time.Duration {
 	first := true
 	return func() (next time.Duration) {
 		if first { // the next in line does not know yet that it is, or whom to watch
-			t.line().Ring(line.Look)
 			t.run.Settled()
+			t.line().Ring(line.Look)
 		}
 		if t.run.History != "" || t.Shared() {
 			if next = time.Until(sampleAt); next <= 0 {
@@ -143,6 +143,7 @@ func (t *Tenure) End() error {
 	}
 	t.mu.Unlock()
 
+	t.run.Settled()
 	over, err := t.stake.release()
 	switch hold := t.stake.hold(); {
 	case !over:
@@ -157,7 +158,6 @@ func (t *Tenure) End() error {
 		share.Of(t.lock.Path()).Tidy()
 	}
 
-	t.run.Settled()
 	entry.Peak = t.meter.Peak()
 	_ = t.run.History.Add(entry) // a convenience, whose failures --history explains
 	return err

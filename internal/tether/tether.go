@@ -1,8 +1,7 @@
-// Package tether ends a library user's commands if its process ends first. They
-// stay in that process's group and keep its terminal, so no one signal can
-// reach them: a guard finds them instead. It knows nothing of locks.
+// Package tether ends a library user's commands if its process ends first. It
+// knows nothing of locks.
 //
-// Each system supplies a Tether, with New, Env, Dismiss and run.
+// Each system supplies run and all.
 package tether
 
 import (
@@ -10,11 +9,10 @@ import (
 	"os/exec"
 )
 
-// Run is cmd.Run under a tether of its own. The guard keeps file, which may be
-// nil, open until the command's processes are gone.
-func Run(cmd *exec.Cmd, file *os.File) error {
-	t := New(file)
-	defer t.Dismiss()
-	cmd.Env = append(cmd.Environ(), t.Env()...)
-	return t.run(cmd)
-}
+// Run is cmd.Run under a tether. file, which may be nil, is kept open until the
+// command's processes are gone. peak is what the system says of its memory.
+func Run(cmd *exec.Cmd, file *os.File) (peak int64, err error) { return run(cmd, file) }
+
+// All tethers every process that is started with the "key=value" variables in
+// env. dismiss spares whatever still runs.
+func All(file *os.File) (env []string, dismiss func()) { return all(file) }

@@ -13,24 +13,26 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/heavylock/heavy-lock/internal/memory"
 	"github.com/heavylock/heavy-lock/internal/proc"
 )
 
 //go:embed guard.sh
 var guardScript string
 
-// A Tether is a shell in a process group of its own, reading a pipe from us.
-// Where there is no /bin/sh it is nil, and does nothing.
-type Tether struct {
+// A tether is a shell in a process group of its own, reading a pipe from us. The
+// commands stay in our group and keep our terminal, so no one signal can reach
+// them: the shell finds them instead.
+type tether struct {
 	guard *exec.Cmd
 	pipe  io.WriteCloser
 	mark  string
 }
 
-// New tethers the processes that are started with Env.
-func New(file *os.File) *Tether {
+// start returns nil where there is no /bin/sh.
+func start(file *os.File) *tether {
 	// The name is unique, so that a nested tether adds its mark to ours.
-	t := &Tether{mark: fmt.Sprintf("HEAVY_LOCK_TETHER_%016X=1", rand.Uint64())}
+	t := &tether{mark: fmt.Sprintf("HEAVY_LOCK_TETHER_%016X=1", rand.Uint64())}
 	t.guard = exec.Command("/bin/sh", "-c", `eval "$GUARD"`, "heavy-lock-guard", t.mark, strconv.Itoa(syscall.Getpgrp()))
 	t.guard.Dir, t.guard.Env = "/", []string{"GUARD=" + guardScript, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	t.guard.ExtraFiles, t.guard.SysProcAttr = []*os.File{file}, &syscall.SysProcAttr{Setpgid: true}
@@ -41,26 +43,33 @@ func New(file *os.File) *Tether {
 	return t
 }
 
-// Env returns the "key=value" variables by which the guard knows a process.
-func (t *Tether) Env() []string {
-	if t == nil {
-		return nil
-	}
-	return []string{t.mark}
+func (t *tether) dismiss() {
+	_ = t.guard.Process.Kill()
+	_ = t.guard.Wait()
 }
 
-// Dismiss spares whatever still runs.
-func (t *Tether) Dismiss() {
-	if t != nil {
-		_ = t.guard.Process.Kill()
-		_ = t.guard.Wait()
+func all(file *os.File) (env []string, dismiss func()) {
+	if t := start(file); t != nil {
+		return []string{t.mark}, t.dismiss
 	}
+	return nil, func() {}
 }
 
-func (t *Tether) run(cmd *exec.Cmd) error {
-	if t == nil {
-		return cmd.Run()
+func run(cmd *exec.Cmd, file *os.File) (peak int64, err error) {
+	if t := start(file); t != nil {
+		err = t.run(cmd)
+	} else {
+		err = cmd.Run()
 	}
+	if cmd.ProcessState != nil {
+		peak = memory.Largest(cmd.ProcessState.SysUsage().(*syscall.Rusage))
+	}
+	return peak, err
+}
+
+func (t *tether) run(cmd *exec.Cmd) error {
+	defer t.dismiss()
+	cmd.Env = append(cmd.Environ(), t.mark)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func New(req Request) (*Run, error) {
 	}
 	r.me.Terms = req.terms(r.me.Terms, r.who.Subject)
 	r.seat = seat{store: r.who.History, who: r.who.Subject.Who(req.Path), arrival: line.Arrival()}
-	r.who.Settled, r.first, r.sleeper.lock = r.seat.useUp, req.First, r.lock
+	r.who.Settled, r.first, r.sleeper.lock = r.settle, req.First, r.lock
 	r.drawTicket()
 	r.report.Advise, r.report.Holders = r.advise, r.holders
 	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
@@ -75,6 +75,12 @@ func New(req Request) (*Run, error) {
 
 func (r *Run) drawTicket() {
 	r.sleeper.ticket = line.NewTicket(line.Of(r.lock.Path()), r.me.ID, r.me.Note(), r.seat.arrival, r.first)
+}
+
+// settle is what a run that has the lock leaves until its command has started.
+func (r *Run) settle() {
+	r.sleeper.leave()
+	r.seat.useUp()
 }
 
 // arrive makes the first try, which for a free lock is all that a run does.
@@ -116,9 +122,8 @@ func (r *Run) Wait(ctx context.Context) (*tenure.Tenure, error) {
 			held, pause, err = r.try()
 		}
 	}
-	r.sleeper.ticket.Withdraw()
-	r.sleeper.close()
 	if err != nil {
+		r.sleeper.leave()
 		r.seat.place.Leave()
 		line.Of(r.lock.Path()).Ring(line.Look) // our turn may have come
 		return nil, err

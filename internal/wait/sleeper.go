@@ -94,6 +94,12 @@ func (s *sleeper) close() {
 	s.ended, s.unwatch = nil, nil
 }
 
+// leave takes the run out of the line.
+func (s *sleeper) leave() {
+	s.ticket.Withdraw()
+	s.close()
+}
+
 // heard returns, once, the bell that ended the last sleep.
 func (s *sleeper) heard() (bell line.Bell) {
 	bell, s.bell = s.bell, 0

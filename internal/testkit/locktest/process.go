@@ -1,5 +1,3 @@
-//go:build unix
-
 package locktest
 
 import (
@@ -18,28 +16,19 @@ import (
 // Command prepares a program to run on the sandbox's lock, in a session of its
 // own, so that no signal to its group can reach the test.
 func (s Sandbox) Command(name string, args ...string) *exec.Cmd {
-	if _, err := os.Stat(filepath.Join(Bin(), name)); err == nil {
-		name = filepath.Join(Bin(), name)
+	if _, err := os.Stat(filepath.Join(Bin(), name+Exe)); err == nil {
+		name = filepath.Join(Bin(), name+Exe)
 	}
 	cmd := exec.Command(name, args...)
 	cmd.Dir = s.Dir
-	cmd.Env = append(os.Environ(), "HEAVY_PROCESS_LOCK="+s.Path, "HEAVY_LOCK_HISTORY="+s.History(), "PWD="+s.Dir, "PATH="+Bin()+":"+os.Getenv("PATH"))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = append(os.Environ(), "HEAVY_PROCESS_LOCK="+s.Path, "HEAVY_LOCK_HISTORY="+s.History(), "PWD="+s.Dir, "PATH="+Bin()+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	cmd.SysProcAttr = isolated()
 	return cmd
 }
 
 // With adds "key=value" variables to cmd.
 func With(cmd *exec.Cmd, env ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, env...)
-	return cmd
-}
-
-// Unprivileged makes cmd subject to file modes, which root is not.
-func Unprivileged(cmd *exec.Cmd) *exec.Cmd {
-	if os.Geteuid() == 0 {
-		const nobody = 65534
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-	}
 	return cmd
 }
 
@@ -106,7 +95,7 @@ func (s Sandbox) Start(cmd *exec.Cmd) *Process {
 	}()
 	s.T.Cleanup(func() {
 		if !p.Exited() {
-			p.SignalGroup(syscall.SIGKILL)
+			p.killAll()
 		}
 		<-p.exited
 	})
@@ -118,9 +107,6 @@ func (s Sandbox) Run(name string, args ...string) *Process {
 	s.T.Helper()
 	return s.Start(s.Command(name, args...)).Exits(0)
 }
-
-// Sleeper starts a process that does nothing until the test ends.
-func (s Sandbox) Sleeper() *Process { return s.Start(s.Command("cat")) }
 
 // Exited reports whether the process has ended and been collected.
 func (p *Process) Exited() bool {
@@ -163,17 +149,7 @@ func (p *Process) Finish() *Process {
 // Signal signals the process alone, unless it has ended.
 func (p *Process) Signal(sig syscall.Signal) {
 	p.t.Helper()
-	if err := p.cmd.Process.Signal(sig); !errors.Is(err, os.ErrProcessDone) {
+	if err := p.cmd.Process.Signal(sig); err != nil && !errors.Is(err, os.ErrProcessDone) && !Poll(p.Exited) {
 		require.NoError(p.t, err)
 	}
-}
-
-// SignalGroup signals the process's group, as a terminal would.
-func (p *Process) SignalGroup(sig syscall.Signal) { _ = syscall.Kill(-p.PID, sig) }
-
-// Stop sends sig and waits until it has stopped the process.
-func (p *Process) Stop(sig syscall.Signal) {
-	p.t.Helper()
-	p.Signal(sig)
-	Eventually(p.t, "it stops", func() bool { return Stopped(p.t, p.PID) })
 }

@@ -1,8 +1,7 @@
-//go:build unix
-
 package locktest
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -18,8 +17,8 @@ import (
 )
 
 // Bin is the folder of the programs that Need has built. Commands have it
-// first in PATH.
-func Bin() string { return filepath.Join(scratch, "bin") }
+// first in PATH. LOCKTEST_BIN names one that is full already, for Wine, which has no go.
+func Bin() string { return cmp.Or(os.Getenv("LOCKTEST_BIN"), filepath.Join(scratch, "bin")) }
 
 var root = sync.OnceValues(func() (string, error) {
 	goMod, err := goCommand(".", "env", "GOMOD")
@@ -50,6 +49,7 @@ var programs = map[string]func() error{
 	"heavy-lock":  builder(raceFlag(), "./cmd/heavy-lock"),
 	"literalpeer": builder("./internal/testkit/literalpeer"),
 	"mage":        builder("github.com/magefile/mage"),
+	"magefile":    sync.OnceValue(compileMagefile),
 	"task":        sync.OnceValue(linkTask),
 }
 
@@ -58,7 +58,9 @@ var programs = map[string]func() error{
 func Provide(names ...string) error {
 	for _, name := range names {
 		var err error
-		if build, pinned := programs[name]; pinned {
+		if build, pinned := programs[name]; pinned && os.Getenv("LOCKTEST_BIN") != "" {
+			_, err = os.Stat(filepath.Join(Bin(), name+Exe))
+		} else if pinned {
 			err = build()
 		} else {
 			_, err = exec.LookPath(name)
@@ -106,7 +108,16 @@ func linkTask() error {
 	if err := os.MkdirAll(Bin(), 0o755); err != nil {
 		return err
 	}
-	return os.Symlink(path, filepath.Join(Bin(), "task"))
+	return os.Symlink(path, filepath.Join(Bin(), "task"+Exe))
+}
+
+// compileMagefile makes testdata/mage a program of its own.
+func compileMagefile() error {
+	dir, err := root()
+	if err == nil {
+		_, err = goCommand(dir, "run", "github.com/magefile/mage", "-d", "testdata/mage", "-compile", filepath.Join(Bin(), "magefile"+Exe))
+	}
+	return err
 }
 
 func goCommand(dir string, args ...string) (string, error) {

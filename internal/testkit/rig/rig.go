@@ -1,5 +1,3 @@
-//go:build unix
-
 // Package rig lets the tests of every layer drive whole runs: holds and waits
 // in the test's process, others in child processes, and pauses and failures at
 // their steps. No run of a rig leaves a pause for pollers unless its test asks,
@@ -16,7 +14,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -113,19 +110,6 @@ func (s Sandbox) Free() {
 	s.RequireClean()
 }
 
-// ForeignHolder writes the lock file for a live process, with no gate.
-func (s Sandbox) ForeignHolder(id string, taken time.Time) *locktest.Process {
-	p := s.Sleeper()
-	s.Write("record", locktest.Record(s.T, id, p.PID, "pnpm test", taken))
-	require.NoError(s.T, os.Rename(s.In("record"), s.Path))
-	return p
-}
-
-// DeadHolder writes the lock file for a process that is gone.
-func (s Sandbox) DeadHolder() {
-	s.Write(s.Path, locktest.Record(s.T, "dead", locktest.NoPID, "crashed", time.Now()))
-}
-
 // Recorded returns what the lock file says.
 func (s Sandbox) Recorded() *record.Holder { return record.Decode([]byte(s.Read(s.Path))) }
 
@@ -171,7 +155,7 @@ func (s Sandbox) WaiterProcess(name string) *locktest.Process {
 func (s Sandbox) KilledAt(step string, env ...string) {
 	p := s.Start(locktest.With(s.Role("hold", "doomed"), append(env, "KILL_AT="+step)...))
 	_ = p.Stdin.Close()
-	p.Exits(-int(syscall.SIGKILL))
+	p.Exits(locktest.Killed)
 }
 
 // An Adjust changes a run before it starts.

@@ -1,5 +1,3 @@
-//go:build unix
-
 package rig
 
 import (
@@ -9,7 +7,6 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"syscall"
 	"testing"
 
 	"github.com/heavylock/heavy-lock/heavylock"
@@ -17,7 +14,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-var roles = map[string]func(args []string) error{"hold": holdRole, "contend": contendRole, "witness": witnessRole, "run": runRole, "starved": starvedRole}
+var roles = map[string]func(args []string) error{"hold": holdRole, "contend": contendRole, "witness": witnessRole, "run": runRole}
 
 // Main runs a package's tests, or the role that the first argument names: the
 // test binary doubles as the other processes.
@@ -51,14 +48,4 @@ func runRole(args []string) error {
 		cancel()
 	}()
 	return heavylock.Run(context.Background(), heavylock.Options{}, exec.CommandContext(ctx, args[0], args[1:]...))
-}
-
-// starvedRole releases a hold with no descriptor to spare, and lives on.
-func starvedRole([]string) error {
-	err := heavylock.Do(context.Background(), heavylock.Options{}, func(context.Context) error {
-		return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{})
-	})
-	fmt.Println("released:", err)
-	_, err = io.Copy(io.Discard, os.Stdin)
-	return err
 }

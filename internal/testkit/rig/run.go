@@ -1,12 +1,9 @@
-//go:build unix
-
 package rig
 
 import (
 	"context"
 	"os"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -83,7 +80,8 @@ func Shares(need int64) Adjust {
 var ShareEnv = []string{"HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1000M"}
 
 func die() {
-	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	self, _ := os.FindProcess(os.Getpid())
+	_ = self.Kill()
 	time.Sleep(time.Hour)
 }
 

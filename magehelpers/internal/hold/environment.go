@@ -14,9 +14,9 @@ import (
 // long as any caller wants them there. Callers that bring their own holds have
 // separate shares, so the count cannot be a share's.
 type environment struct {
-	holds  []*heavylock.Hold // one for each caller; the last is in force
-	undo   func()
-	tether *tether.Tether
+	holds   []*heavylock.Hold // one for each caller; the last is in force
+	undo    func()
+	dismiss func() // the tether
 }
 
 func (e *environment) add(hold *heavylock.Hold) {
@@ -27,8 +27,8 @@ func (e *environment) add(hold *heavylock.Hold) {
 		setenv(hold.Env())
 		return
 	}
-	e.tether = tether.New(tenure.Of(hold).Gate())
-	e.undo = setenv(append(hold.Env(), e.tether.Env()...))
+	marks, dismiss := tether.All(tenure.Of(hold).Gate())
+	e.undo, e.dismiss = setenv(append(hold.Env(), marks...)), dismiss
 }
 
 func (e *environment) remove(hold *heavylock.Hold) {
@@ -41,7 +41,7 @@ func (e *environment) remove(hold *heavylock.Hold) {
 		return
 	}
 	e.undo()
-	e.tether.Dismiss()
+	e.dismiss()
 }
 
 // setenv sets "key=value" variables, and returns a function that undoes it.

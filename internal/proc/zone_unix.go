@@ -1,3 +1,5 @@
+//go:build unix
+
 package proc
 
 import (
@@ -34,4 +36,19 @@ func zoneFile() (*time.Location, bool) {
 	}
 	zone, err := time.LoadLocationFromTZData(name, data)
 	return zone, err == nil
+}
+
+// Zone returns the time zone that ps prints in. It differs from time.Local
+// for a TZ such as JST-9, which Go takes for UTC.
+func Zone() *time.Location {
+	if zone, ok := zoneFile(); ok {
+		return zone
+	}
+	text, textErr := StartTime(os.Getpid())
+	instant, instantErr := Started(os.Getpid())
+	wall, wallErr := time.Parse(time.ANSIC, text)
+	if errors.Join(textErr, instantErr, wallErr) != nil {
+		return time.Local
+	}
+	return time.FixedZone("", int(wall.Sub(instant).Seconds()))
 }

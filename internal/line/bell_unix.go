@@ -3,12 +3,18 @@
 package line
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// Pollers says whether other implementations, which ring no bell, run here.
+const Pollers = true
 
 const openInPlace = unix.O_NOFOLLOW | unix.O_NONBLOCK
 
@@ -19,8 +25,10 @@ func monotonicNanos() int64 {
 	return now.Nano()
 }
 
-// makePipe makes a named pipe that any user can ring, and opens it.
-func makePipe(path string) (*os.File, error) {
+// A chime is a named pipe that any user can ring, by writing a byte.
+type chime struct{ pipe *os.File }
+
+func newChime(path string) (*chime, error) {
 	const mode = 0o622
 	if err := unix.Mkfifo(path, mode); err != nil {
 		return nil, err
@@ -32,7 +40,24 @@ func makePipe(path string) (*os.File, error) {
 	}
 	_ = unix.Fchmod(fd, mode)
 	// On macOS, os.OpenFile would give a pipe no deadlines.
-	return os.NewFile(uintptr(fd), path), nil
+	return &chime{os.NewFile(uintptr(fd), path)}, nil
+}
+
+func (c *chime) close() { _ = c.pipe.Close() }
+
+func (c *chime) listen(ctx context.Context, d time.Duration) Bell {
+	if c.pipe.SetReadDeadline(time.Now().Add(d)) != nil {
+		pause(ctx, d)
+		return 0
+	}
+	defer context.AfterFunc(ctx, func() { _ = c.pipe.SetReadDeadline(time.Now()) })()
+	var bells [512]byte
+	n, _ := c.pipe.Read(bells[:])
+	// Of several, the last release says most.
+	if i := bytes.LastIndexAny(bells[:n], string(Released)+string(ReleasedLong)); i >= 0 {
+		return Bell(bells[i])
+	}
+	return Bell(bells[max(n-1, 0)])
 }
 
 // A cord is the far end of another run's bell.

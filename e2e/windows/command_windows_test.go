@@ -1,0 +1,88 @@
+package windows
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+	"github.com/heavylock/heavy-lock/internal/testkit/rig"
+)
+
+// wrappers are the ways to run job under the lock, with steps split at commas.
+var wrappers = map[string]func(s sandbox, steps string) *exec.Cmd{
+	"heavy-lock": func(s sandbox, steps string) *exec.Cmd {
+		return s.locked("-- job " + strings.ReplaceAll(steps, ",", " "))
+	},
+	"sh.RunLocked": func(s sandbox, steps string) *exec.Cmd { return s.Command("magefile", "form", "RunLocked", steps) },
+	"Deps":         func(s sandbox, steps string) *exec.Cmd { return s.Command("magefile", "form", "Deps", steps) },
+}
+
+func TestAKilledHoldersTreeEndsButADaemonOutlivesANormalExit(t *testing.T) {
+	for name, wrap := range wrappers {
+		t.Run(name, func(t *testing.T) {
+			s := parallel(t, "magefile")
+			s.Start(wrap(s, "spawn:daemon")).Exits(0)
+			daemon := s.AwaitPID("daemonpid")
+
+			holder := s.holding("child", wrap(s, "spawn:grandchild,wait:child"))
+			s.AwaitPID("grandchildpid")
+			next := s.Queue("next", rig.NeverPolls)
+			holder.Signal(syscall.SIGKILL)
+			next.Served()
+			s.awaitEnd("child")
+			s.awaitEnd("grandchild")
+
+			require.False(t, proc.Gone(daemon))
+			s.Write("daemongo", "")
+			s.awaitEnd("daemon")
+		})
+	}
+}
+
+func TestExitCodesPassWhole(t *testing.T) {
+	s := parallel(t)
+	for _, code := range []int64{0, 7, 256, 0xC0000005} {
+		require.EqualValues(t, code, s.Start(s.locked(fmt.Sprint("-- job exit:", code))).Wait())
+	}
+	s.Start(s.locked("-- no-such-program")).Exits(127)
+}
+
+func TestABatchFilesArgumentsStayTextOrAreRefused(t *testing.T) {
+	s := parallel(t)
+	path := "PATH=" + s.In("my tools") + ";" + locktest.Bin()
+	for _, name := range []string{"npm.cmd", "old.bat"} {
+		s.Write("my tools/"+name, "@job print %*\r\n")
+		run := func(args ...string) *locktest.Process {
+			return s.Start(locktest.With(s.Command("heavy-lock", append([]string{"--", name[:3]}, args...)...), path))
+		}
+		args := []string{"plain", "x&echo", "a b", "", "a|b", "<in>", "^", "!OS!", "(a,b;c=d)", `C:\my dir\`, "--flag=1"}
+		require.Equal(t, fmt.Sprintf("locked=true %q\n", args), run(args...).Exits(0).Stdout.String())
+		for _, arg := range []string{"%OS%", `"&echo`, "a\nb"} {
+			p := run("plain", arg).Exits(127)
+			require.Contains(t, p.Stderr.String(), fmt.Sprintf("in %q as text", arg))
+			require.Empty(t, p.Stdout.String())
+		}
+	}
+	s.Write("fails.cmd", "@exit 9\r\n")
+	s.Start(s.locked("-- fails")).Exits(9)
+}
+
+func TestShims(t *testing.T) {
+	s := parallel(t)
+	s.Write("tools/npm.cmd", "@job print %*\r\n")
+	s.Run("heavy-lock", "--shim", "my shims", "npm test", "job exit:7")
+	shim := func(name string, args ...string) *locktest.Process {
+		return s.Start(locktest.With(s.Command(s.In("my shims/"+name+".exe"), args...), "PATH="+s.In("my shims")+";"+s.In("tools")+";"+locktest.Bin()))
+	}
+	require.Equal(t, "locked=true [\"test\" \"a&b\"]\n", shim("npm", "test", "a&b").Exits(0).Stdout.String())
+	require.Equal(t, "locked=false [\"ls\"]\n", shim("npm", "ls").Exits(0).Stdout.String())
+	shim("job", "exit:7").Exits(7)
+	shim("job", "exit:8").Exits(8)
+	require.Regexp(t, `^.*\n.* npm test a&b\n.* job exit:7\n$`, s.Start(s.locked("--history")).Exits(0).Stdout.String())
+}
