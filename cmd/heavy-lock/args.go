@@ -130,3 +130,10 @@ func value[T time.Duration | int64](r request, name string, read func(string) (T
 	}
 	return nil
 }
+
+func (r request) givingUp() string {
+	if r.timeout == 0 {
+		return "not waiting"
+	}
+	return "gave up after " + r.timeout.String()
+}

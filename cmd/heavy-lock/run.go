@@ -102,10 +102,3 @@ func startHint(name string) string {
 	}
 	return ""
 }
-
-func (r request) givingUp() string {
-	if r.timeout == 0 {
-		return "not waiting"
-	}
-	return "gave up after " + r.timeout.String()
-}

@@ -18,7 +18,7 @@ const window = 32
 func Admits(holder *record.Holder, members []share.Note, ahead iter.Seq[line.Place], me record.Waiter) bool {
 	o := newOutlook(holder, memberRows(members))
 	fitsLast := func(rows []Row) bool {
-		o.Line = append(rows, NewRow("", me))
+		o.Line = slices.Concat(rows, []Row{NewRow("", me)})
 		o.schedule()
 		return o.Line[len(rows)].Start.Waits == plan.MayStart
 	}

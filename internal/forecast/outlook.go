@@ -77,7 +77,7 @@ func (o *Outlook) recall(store history.Store) {
 	if len(rows) == 0 {
 		return
 	}
-	costs := store.Costs(keys...)
+	costs := history.Costs(store, keys...)
 	for _, row := range rows {
 		cost := costs[row.Terms.Key]
 		row.Plan.Usual, row.Plan.Longest, row.Plan.Need = cost.Usual(), cost.Longest, cmp.Or(row.Plan.Need, cost.Need())

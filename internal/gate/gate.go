@@ -125,3 +125,19 @@ func (g *Gate) Owner() (*record.Holder, filelock.Showing, error) {
 	owner, err := g.cache.Holder(file)
 	return owner, filelock.Shown(file), err
 }
+
+// Join takes a shared lock on a gate that has the record with an id, or fails
+// with a *record.InUseError. Nobody sees the lock until [Pass.Share].
+func (g *Gate) Join(id string) (*Pass, error) {
+	file, err := record.Open(g.Path, os.O_RDONLY)
+	if err != nil {
+		return nil, &record.InUseError{Path: g.Path} // the next look says what is wrong
+	}
+	if record.SafeInPath(id) && filelock.TryShared(file) == nil && filelock.InPlace(file) {
+		if owner, _ := g.cache.Holder(file); owner.Is(id) {
+			return &Pass{file}, nil
+		}
+	}
+	filelock.Close(file)
+	return nil, &record.InUseError{Path: g.Path}
+}

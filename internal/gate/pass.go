@@ -10,7 +10,8 @@ import (
 	"github.com/heavylock/heavy-lock/internal/step"
 )
 
-// A Pass is one run's lock on the gate.
+// A Pass is one run's lock on the gate. A shared one keeps out every run that is
+// alone, of any release. Only a run that has the gate to itself unlinks it.
 type Pass struct{ file *os.File }
 
 // sign writes the copy, and leaves the gate if it cannot.
@@ -47,4 +48,31 @@ func (p *Pass) File() *os.File {
 		return nil
 	}
 	return p.file
+}
+
+// Share makes the pass a shared one that others can see. It reports false if
+// another run got in between, and so the gate is lost.
+func (p *Pass) Share() bool {
+	if p == nil {
+		return false
+	}
+	filelock.ShowShared(p.file)
+	return filelock.TryShared(p.file) == nil && filelock.InPlace(p.file)
+}
+
+// Drop gives up a shared pass, and leaves the gate to the other members.
+func (p *Pass) Drop() {
+	if p != nil {
+		filelock.Close(p.file)
+	}
+}
+
+// LeaveShared gives up a shared pass, and unlinks the gate if nobody else has
+// it. An upgrade would not tell: on some systems one that fails keeps the lock,
+// and on others drops it.
+func (p *Pass) LeaveShared() error {
+	if filelock.Unlock(p.file); filelock.Try(p.file) != nil {
+		return p.file.Close()
+	}
+	return p.Leave()
 }

@@ -38,15 +38,15 @@ func (c Cost) Usual() time.Duration {
 }
 
 // Costs returns what is known of the commands with some keys, by key.
-func (s Store) Costs(keys ...int64) map[int64]Cost {
+func Costs(s Store, keys ...int64) map[int64]Cost {
 	wanted := map[int64]bool{}
 	for _, key := range keys {
 		wanted[key] = true
 	}
-	return s.costs(func(key, _ int64) bool { return wanted[key] })
+	return costsOf(s, func(key, _ int64) bool { return wanted[key] })
 }
 
-func (s Store) costs(wanted func(key, family int64) bool) map[int64]Cost {
+func costsOf(s Store, wanted func(key, family int64) bool) map[int64]Cost {
 	costs := map[int64]Cost{}
 	_ = s.scan(func(line []byte) { // what cannot be read is not known
 		if key, family, ok := leadingKeys(line); ok && !wanted(key, family) {
@@ -65,8 +65,8 @@ func (s Store) costs(wanted func(key, family int64) bool) map[int64]Cost {
 func (c Cost) Need() int64 { return c.Peak + c.Peak/4 }
 
 // Allow returns a command's cost, and the memory to allow it out of a budget.
-func (s Store) Allow(subject Subject, budget int64) (cost Cost, need int64) {
-	family := s.costs(func(key, family int64) bool { return key == subject.Key || family == subject.Family })
+func Allow(s Store, subject Subject, budget int64) (cost Cost, need int64) {
+	family := costsOf(s, func(key, family int64) bool { return key == subject.Key || family == subject.Family })
 	if cost = family[subject.Key]; cost.Measured {
 		return cost, cost.Need()
 	}

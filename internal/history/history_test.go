@@ -82,14 +82,14 @@ func TestWhatACommandCosts(t *testing.T) {
 		require.NoError(t, store.Add(e))
 	}
 	add(9999, 400, &failed)
-	require.Equal(t, Cost{Peak: 400}, store.Costs(1)[1], "a failure says nothing of time")
+	require.Equal(t, Cost{Peak: 400}, Costs(store, 1)[1], "a failure says nothing of time")
 	for _, held := range []time.Duration{500, 400, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1} {
 		add(held, 100, nil)
 	}
-	cost := store.Costs(1, 7)[1]
+	cost := Costs(store, 1, 7)[1]
 	require.Equal(t, []time.Duration{5500 * time.Millisecond, 500 * time.Second}, []time.Duration{cost.Usual(), cost.Longest})
 	require.EqualValues(t, 500, cost.Need())
-	require.Empty(t, store.Costs(7))
+	require.Empty(t, Costs(store, 7))
 }
 
 // Stored entries are found by these numbers, so they can never change.
@@ -113,7 +113,7 @@ func TestWhatACommandIsAllowed(t *testing.T) {
 		require.NoError(t, store.Add(Entry{Subject: Subject{Key: key, Family: 9}, Peak: peak, ExitCode: code}))
 	}
 	need := func(key, family int64) int64 {
-		_, need := store.Allow(Subject{Key: key, Family: family}, 1000)
+		_, need := Allow(store, Subject{Key: key, Family: family}, 1000)
 		return need
 	}
 	add(1, 0, nil)

@@ -27,12 +27,9 @@ type Place struct {
 	touched time.Time
 }
 
-// Who names a command in one very folder, waiting for one lock.
-func (s Subject) Who(lock string) string { return strconv.FormatInt(hash(lock, s.Cwd, s.Command), 10) }
-
 // Resume takes the earliest place that was left for who, or returns nil. It
 // clears away those that have expired. now is the present, as an arrival.
-func (s Store) Resume(who string, now int64) (found *Place) {
+func Resume(s Store, who string, now int64) (found *Place) {
 	if s == "" {
 		return nil
 	}
@@ -59,7 +56,7 @@ func (s Store) Resume(who string, now int64) (found *Place) {
 }
 
 // Stand makes a new place, or returns nil if it cannot.
-func (s Store) Stand(who string, arrival int64) *Place {
+func Stand(s Store, who string, arrival int64) *Place {
 	if s == "" {
 		return nil
 	}

@@ -125,7 +125,9 @@ func (s Store) scan(use func(line []byte)) error {
 	}
 	// Opened before the listing, the current file is not missed if it is renamed.
 	latest, err := record.Open(s.path(current), os.O_RDONLY)
-	defer latest.Close()
+	if err == nil {
+		defer latest.Close()
+	}
 	names, listErr := s.older()
 	err = cmp.Or(record.UnlessMissing(err), listErr)
 	lines := bufio.NewReaderSize(nil, lineLimit)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/record"
@@ -87,3 +88,6 @@ func follow(file, prefix string) string {
 	}
 	return filepath.Join(filepath.Dir(file), path)
 }
+
+// Who names a command in one very folder, waiting for one lock.
+func (s Subject) Who(lock string) string { return strconv.FormatInt(hash(lock, s.Cwd, s.Command), 10) }

@@ -18,32 +18,6 @@ type Part struct {
 	pass *gate.Pass
 }
 
-// TakeShared is [Lock.Take] for the first member of a hold.
-func (l *Lock) TakeShared(holder record.Holder) (*Part, error) {
-	claim, err := l.Take(holder)
-	if err != nil {
-		return nil, err
-	}
-	_ = claim.linked.Close()
-	p := &Part{Holder: claim.Holder, file: l.file, pass: claim.pass}
-	if !p.Confirm() { // whoever got in takes this hold for dead, and clears it away
-		p.Drop()
-		return nil, &record.InUseError{Path: l.gate.Path}
-	}
-	return p, nil
-}
-
-// Join keeps a shared hold from ending, or fails with a *record.InUseError. Its
-// members may all be dead: the caller must check, and then Confirm or Drop.
-func (l *Lock) Join(holder *record.Holder) (*Part, error) {
-	pass, err := l.gate.Join(holder.ID)
-	if err != nil {
-		return nil, err
-	}
-	countClaim(holder.ID, 1)
-	return &Part{Holder: *holder, file: l.file, pass: pass}, nil
-}
-
 // Confirm shows the part to others, and reports whether it stands.
 func (p *Part) Confirm() bool { return p.pass.Share() }
 

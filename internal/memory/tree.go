@@ -3,8 +3,6 @@
 // Each system supplies self, children, footprint, marks, Total and Available.
 package memory
 
-import "github.com/heavylock/heavy-lock/internal/proc"
-
 // A Tree is a process and all that descends from it, in whatever group.
 type Tree struct {
 	Root int
@@ -14,7 +12,7 @@ type Tree struct {
 // Sample returns the memory of the tree, without file-backed pages, or 0 where
 // that cannot be measured. work counts the system's files or calls that it took.
 func (t *Tree) Sample() (bytes int64, work int) {
-	pending, found := append(t.seen, t.Root), map[int]bool{}
+	pending, found := append([]int{t.Root}, t.seen...), map[int]bool{}
 	t.seen = nil
 	below := children()
 	for ; len(pending) > 0; pending = pending[1:] {
@@ -30,17 +28,4 @@ func (t *Tree) Sample() (bytes int64, work int) {
 		}
 	}
 	return bytes, work
-}
-
-// byParent serves children from a table of every process.
-func byParent() func(int) ([]int, int) {
-	all, _ := proc.Every()
-	below, work := map[int][]int{}, len(all)
-	for pid, state := range all {
-		below[state.Parent] = append(below[state.Parent], pid)
-	}
-	return func(pid int) (pids []int, reads int) {
-		reads, work = work, 0
-		return below[pid], reads
-	}
 }

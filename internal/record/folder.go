@@ -15,7 +15,7 @@ func OpenFolder(path string) (*os.File, error) { return openFolder(path) }
 // MakeFolders is os.MkdirAll, except that what root makes goes to the owner of
 // the folder around it: a first run under sudo must not shut the user out.
 func MakeFolders(path string, mode fs.FileMode) error {
-	path = strings.TrimRight(path, "/"+string(filepath.Separator))
+	path = strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator))
 	if info, err := os.Stat(path + string(filepath.Separator)); err == nil && info.IsDir() {
 		return nil
 	}

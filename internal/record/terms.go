@@ -45,8 +45,14 @@ type number struct {
 
 func (t *Terms) numbers() []number {
 	return []number{
-		{"pidNamespace", &t.Namespace}, {"key", &t.Key}, {"needBytes", &t.Need}, {"slots", &t.Slots}, {"budgetBytes", &t.Budget},
-		{"usualMs", &t.UsualMs}, {"longestMs", &t.LongestMs}, {"useBytes", &t.Use},
+		{"pidNamespace", &t.Namespace},
+		{"key", &t.Key},
+		{"needBytes", &t.Need},
+		{"slots", &t.Slots},
+		{"budgetBytes", &t.Budget},
+		{"usualMs", &t.UsualMs},
+		{"longestMs", &t.LongestMs},
+		{"useBytes", &t.Use},
 	}
 }
 

@@ -21,8 +21,8 @@ func TestMain(m *testing.M) { rig.Main(m) }
 var background = context.Background()
 
 // member returns a small run that has the lock.
-func member(s rig.Sandbox, name string, adjust ...rig.Adjust) *rig.Waiter {
-	w := s.StartWait(name, append(adjust, rig.Shares(100))...)
+func member(s rig.Sandbox, name string) *rig.Waiter {
+	w := s.StartWait(name, rig.Shares(100))
 	w.Tenure()
 	return w
 }

@@ -4,6 +4,7 @@ package tenure
 
 import (
 	"os"
+	"os/exec"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/plan"
 	"github.com/heavylock/heavy-lock/internal/report"
 	"github.com/heavylock/heavy-lock/internal/share"
+	"github.com/heavylock/heavy-lock/internal/tether"
 )
 
 // firstTick keeps all work in the background out of the hand-off.
@@ -115,7 +117,7 @@ func (t *Tenure) WarnIfHung(say func(warning string)) {
 		return
 	}
 	key, pace := t.run.Subject.Key, t.run.Pace
-	cost := sync.OnceValue(func() history.Cost { return t.run.History.Costs(key)[key] })
+	cost := sync.OnceValue(func() history.Cost { return history.Costs(t.run.History, key)[key] })
 	t.repeat(pace.HungKnown, func() time.Duration {
 		ran := time.Since(t.began)
 		if left := pace.HungAfter(cost().Longest) - ran; left > 0 {
@@ -160,5 +162,28 @@ func (t *Tenure) End() error {
 
 	entry.Peak = t.meter.Peak()
 	_ = t.run.History.Add(entry) // a convenience, whose failures --history explains
+	return err
+}
+
+// Exited sets the exit code for the history. The last call counts.
+func (t *Tenure) Exited(code int) {
+	if t != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.exitCode = &code
+	}
+}
+
+// Saw counts what the kernel reported of a command that was waited for.
+func (t *Tenure) Saw(peak int64) {
+	if t != nil {
+		t.meter.Saw(peak)
+	}
+}
+
+// Run is cmd.Run for a command that belongs to the hold, and ends with it.
+func (t *Tenure) Run(cmd *exec.Cmd) error {
+	peak, err := tether.Run(cmd, t.Gate())
+	t.Saw(peak)
 	return err
 }

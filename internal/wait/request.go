@@ -35,7 +35,7 @@ func (req Request) terms(t record.Terms, subject history.Subject) record.Terms {
 	if t.Budget == 0 { // nothing can be said to fit
 		return t
 	}
-	cost, need := history.Store(req.History).Allow(subject, t.Budget)
+	cost, need := history.Allow(history.Store(req.History), subject, t.Budget)
 	t.Slots, t.Need = req.Slots, cmp.Or(req.Need, need)
 	t.UsualMs, t.LongestMs = cost.Usual().Milliseconds(), cost.Longest.Milliseconds()
 	return t

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
@@ -16,12 +15,10 @@ import (
 	"github.com/heavylock/heavy-lock/internal/history"
 	"github.com/heavylock/heavy-lock/internal/line"
 	"github.com/heavylock/heavy-lock/internal/lock"
-	"github.com/heavylock/heavy-lock/internal/lockfile"
 	"github.com/heavylock/heavy-lock/internal/plan"
 	"github.com/heavylock/heavy-lock/internal/proc"
 	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/report"
-	"github.com/heavylock/heavy-lock/internal/share"
 	"github.com/heavylock/heavy-lock/internal/step"
 	"github.com/heavylock/heavy-lock/internal/tenure"
 )
@@ -31,15 +28,12 @@ const briefly = 250 * time.Millisecond
 
 // A Run is one call's way to the lock.
 type Run struct {
-	lock     *lock.Lock
-	me       record.Holder
-	who      tenure.Run
-	identity lockfile.Identity
-	turn     plan.Turn
-	sleeper  sleeper
-	seat     seat
-	first    bool
-	report   *report.Reporter
+	entrant
+	who     tenure.Run
+	turn    plan.Turn
+	sleeper sleeper
+	seat    seat
+	report  *report.Reporter
 
 	seen    lock.View          // at the last look
 	blocked *record.InUseError // what stopped the last attempt
@@ -51,7 +45,7 @@ func New(req Request) (*Run, error) {
 	if err != nil {
 		cwd = os.Getenv("PWD") // deleted, which need not stop the work
 	}
-	r := &Run{lock: lock.New(req.Path), turn: plan.Turn{Pace: req.Pace}, report: report.New(report.NewOutbox(req.Stderr), req.Pace.Remind)}
+	r := &Run{entrant: entrant{lock: lock.New(req.Path)}, turn: plan.Turn{Pace: req.Pace}, report: report.New(report.NewOutbox(req.Stderr), req.Pace.Remind)}
 	r.me = record.Holder{ID: req.ID, PID: os.Getpid(), Command: req.Command, Cwd: cwd, StartedAt: time.Now()}
 	r.me.Terms.Namespace = proc.Namespace()
 	r.who = tenure.Run{Arrived: r.me.StartedAt, History: history.Store(req.History), Pace: req.Pace}
@@ -60,11 +54,11 @@ func New(req Request) (*Run, error) {
 		r.me.Terms.Key = r.who.Subject.Key
 	}
 	r.me.Terms = req.terms(r.me.Terms, r.who.Subject)
-	r.seat = seat{store: r.who.History, who: r.who.Subject.Who(req.Path), arrival: line.Arrival()}
-	r.who.Settled, r.first, r.sleeper.lock = r.settle, req.First, r.lock
+	r.seat = seat{store: r.who.History, who: r.who.Subject.Who(req.Path), arrival: line.Arrival(), first: req.First}
+	r.who.Settled, r.sleeper.lock = r.settle, r.lock
 	r.drawTicket()
 	r.report.Advise, r.report.Holders = r.advise, r.holders
-	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
+	if err := r.identify(); err != nil {
 		return nil, err
 	}
 	if len(r.me.Command) > record.MaxSize || len(r.me.Terms.AddTo(r.me.Encode())) > record.MaxSize {
@@ -74,7 +68,7 @@ func New(req Request) (*Run, error) {
 }
 
 func (r *Run) drawTicket() {
-	r.sleeper.ticket = line.NewTicket(line.Of(r.lock.Path()), r.me.ID, r.me.Note(), r.seat.arrival, r.first)
+	r.sleeper.ticket = line.NewTicket(line.Of(r.lock.Path()), r.me.ID, r.me.Note(), r.seat.arrival, r.seat.first)
 }
 
 // settle is what a run that has the lock leaves until its command has started.
@@ -166,19 +160,19 @@ func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
 	if err != nil {
 		return nil, 0, FileError{err}
 	}
-	if held := r.join(); held != nil {
-		return held, 0, nil
-	} else if r.blocked != nil {
+	if stake, blocked := r.join(r.seen, r.sleeper.ticket); stake != nil {
+		return tenure.Begin(r.lock, stake, r.who), 0, nil
+	} else if r.blocked = blocked; blocked != nil {
 		return nil, min(r.turn.Poll, peek), nil
 	}
 	var move plan.Move
 	if r.turn, move = r.turn.Next(seen); !move.Take {
 		return nil, move.Sleep, nil
 	}
-	if r.me.ProcessStartedAt, err = r.identity.StartTime(); err != nil {
+	if err := r.identify(); err != nil {
 		return nil, 0, err
 	}
-	stake, err := r.take()
+	stake, err := r.take(r.report.RunsAlone)
 	if errors.As(err, &r.blocked) {
 		r.turn, move = r.turn.Blocked(seen.Now)
 		return nil, move.Sleep, nil
@@ -187,51 +181,6 @@ func (r *Run) try() (*tenure.Tenure, time.Duration, error) {
 		return nil, 0, FileError{err}
 	}
 	return tenure.Begin(r.lock, stake, r.who), 0, nil
-}
-
-// take makes one attempt on a lock that looks free.
-func (r *Run) take() (tenure.Stake, error) {
-	var notShared error
-	if r.me.Terms.Shares() {
-		member, err := share.Found(r.lock, r.me)
-		if err == nil || errors.As(err, new(*record.InUseError)) {
-			return tenure.Member{Member: member, Path: r.lock.Path()}, err
-		}
-		notShared = err
-	}
-	alone := r.me
-	alone.Terms.Slots = 0
-	claim, err := r.lock.Take(alone)
-	if err == nil && notShared != nil {
-		r.report.RunsAlone(notShared)
-	}
-	return tenure.Alone{Claim: claim}, err
-}
-
-// join enters a shared hold if the plan has room for this run now. After any
-// failure it waits on, as it would behind a holder that is alone.
-func (r *Run) join() *tenure.Tenure {
-	holder := r.seen.Holder
-	if !r.me.Terms.Shares() || !r.seen.Gated || !holder.Terms.Shares() {
-		return nil
-	}
-	var admitted []share.Note // beside whom it was last found to fit
-	fits := func(members []share.Note) bool {
-		if admitted != nil && slices.Equal(members, admitted) {
-			return true
-		}
-		admitted = members
-		return forecast.Admits(holder, members, r.sleeper.ticket.Ahead(nil), r.me.Note())
-	}
-	if !fits(share.Of(r.lock.Path()).Members()) { // a poll must not hold up the members
-		return nil
-	}
-	member, err := share.Join(r.lock, holder, r.me, fits)
-	if err != nil {
-		r.blocked, _ = err.(*record.InUseError) //nolint:errorlint // it is never wrapped
-		return nil
-	}
-	return tenure.Begin(r.lock, tenure.Member{Member: member, Path: r.lock.Path()}, r.who)
 }
 
 // look gathers what the next move depends on. It walks the line only when the

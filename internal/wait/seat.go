@@ -11,6 +11,7 @@ type seat struct {
 	store   history.Store
 	who     string
 	arrival int64
+	first   bool
 	place   *history.Place
 	sought  bool
 }
@@ -21,7 +22,7 @@ func (s *seat) resume() bool {
 		return false
 	}
 	s.sought = true
-	if s.place = s.store.Resume(s.who, line.Arrival()); s.place != nil {
+	if s.place = history.Resume(s.store, s.who, line.Arrival()); s.place != nil {
 		s.arrival = s.place.Arrival
 	}
 	return s.place != nil
@@ -30,7 +31,7 @@ func (s *seat) resume() bool {
 // keep makes sure that a retry will find the place, however this run ends.
 func (s *seat) keep() {
 	if s.place == nil {
-		s.place = s.store.Stand(s.who, s.arrival)
+		s.place = history.Stand(s.store, s.who, s.arrival)
 	}
 }
 

@@ -169,7 +169,7 @@ func TestOnlyTheFirstAfterALongHoldPauses(t *testing.T) {
 func TestABlockedStreamHoldsUpNoWait(t *testing.T) {
 	s := rig.Parallel(t)
 	unread, stream := io.Pipe()
-	defer unread.Close()
+	defer func() { _ = unread.Close() }()
 	blocked := func(r *rig.Run) { r.Stderr = stream }
 	hold, cancelled := s.Hold(), s.StartWait("cancelled", blocked)
 	locktest.Eventually(t, "it queues", func() bool { return s.Line() == "cancelled" })

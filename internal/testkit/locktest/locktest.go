@@ -29,9 +29,11 @@ func Main(m *testing.M) {
 		log.Fatal(err)
 	}
 	_ = os.Chmod(scratch, 0o755) // for Unprivileged
-	for _, key := range []string{"CI", "HEAVY_PROCESS_LOCK_ID", "HEAVY_LOCK",
+	for _, key := range []string{
+		"CI", "HEAVY_PROCESS_LOCK_ID", "HEAVY_LOCK",
 		"HEAVY_LOCK_FIRST", "HEAVY_LOCK_SLOTS", "HEAVY_LOCK_BUDGET", "XDG_STATE_HOME",
-		"MAKEFLAGS", "MAKELEVEL", "MAGEFILE_VERBOSE", "MAGEFILE_TIMEOUT"} {
+		"MAKEFLAGS", "MAKELEVEL", "MAGEFILE_VERBOSE", "MAGEFILE_TIMEOUT",
+	} {
 		_ = os.Unsetenv(key)
 	}
 	_ = os.Setenv("HEAVY_PROCESS_LOCK", filepath.Join(scratch, "default.lock"))

@@ -32,9 +32,6 @@ func manPage() string {
 	return out.String() + ".SH SEE ALSO\n.BR flock (1)\n"
 }
 
-// takesFolder reports whether a shell can complete the flag's value.
-func (f Flag) takesFolder() bool { return f.Value == "FOLDER" }
-
 func bash() string {
 	var all, folders, values []string
 	for _, f := range Flags {

@@ -120,3 +120,6 @@ func Usage() string {
 	_ = columns.Flush()
 	return out.String()
 }
+
+// takesFolder reports whether a shell can complete the flag's value.
+func (f Flag) takesFolder() bool { return f.Value == "FOLDER" }
