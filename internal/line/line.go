@@ -127,7 +127,7 @@ const (
 	waiting
 )
 
-// examine judges one ticket, and with a bell wakes an owner that is waiting.
+// examine judges one ticket, and with a bell rings a live owner.
 func (l Line) examine(name string, ring Bell) standing {
 	pid, _, ok := parseTicket(name)
 	if !ok {
@@ -147,11 +147,11 @@ func (l Line) examine(name string, ring Bell) standing {
 	case record.Missing(err):
 		return absent
 	}
+	if ring != 0 && err == nil { // before the slower question: the bell does a stopped run no harm
+		bell.ring(ring)
+	}
 	if state, _ := proc.Stat(pid); state.Stopped && !foreign(path) {
 		return stopped
-	}
-	if ring != 0 && err == nil {
-		bell.ring(ring)
 	}
 	return waiting
 }
