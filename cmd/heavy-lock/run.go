@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
+	"time"
 
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/child"
@@ -16,6 +18,9 @@ import (
 
 // runLocked runs a command under the lock, and exits as it did.
 func runLocked(req request) {
+	// A run does one thing at a time, and waking a second thread only slows a
+	// hand-off. The switch costs more than that saves on a run that is over at once.
+	time.AfterFunc(15*time.Millisecond, func() { runtime.GOMAXPROCS(1) })
 	runner := child.NewRunner()
 	result := run(runner, req)
 	stderr.Flush(lastWords)
