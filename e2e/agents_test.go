@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -128,5 +129,11 @@ func TestGoToolRunsTheCommand(t *testing.T) {
 	s.Run("go", "mod", "edit", "-require="+module+"@v0.0.0", "-tool="+module+"/cmd/heavy-lock")
 	s.Write("go.sum", s.Read(filepath.Join(locktest.Root(t), "go.sum")))
 	s.Run("go", "mod", "tidy")
+	var file struct{ Require []struct{ Path string } }
+	require.NoError(t, json.Unmarshal([]byte(s.Run("go", "mod", "edit", "-json").Stdout.String()), &file))
+	require.Len(t, file.Require, 5)
+	for _, required := range file.Require {
+		require.Contains(t, s.Read(locktest.Root(t)+"/README.md"), required.Path, "the README says what it adds")
+	}
 	s.Start(s.Command("go", "tool", "heavy-lock", "--", "sh", "-c", `test -f "$HEAVY_PROCESS_LOCK" && exit 7`)).Exits(7)
 }

@@ -123,3 +123,16 @@ func TestSandboxMembersThatCannotSeeEachOtherShare(t *testing.T) {
 	alone.Exits(0)
 	s.RequireClean()
 }
+
+func TestSandboxWithAFullDiskForTheHistory(t *testing.T) {
+	s, cacheOnly, _ := withCache(t)
+	disk := s.In("home/.local")
+	require.NoError(t, os.Mkdir(disk, 0o777))
+	const script = `heavy-lock -- true; cat /dev/zero >"$0/filler" 2>/dev/null
+		for i in $(seq 40); do heavy-lock -- true || exit; done 2>&1
+		heavy-lock --history >/dev/null; rm "$0/filler"; heavy-lock -- env >/dev/null; heavy-lock --history --json | tail -n 1`
+	p := s.Start(append(cacheOnly, "--size", "65536", "--tmpfs", disk).in(s, "--", "env", "-u", "HEAVY_PROCESS_LOCK_ID",
+		"HEAVY_PROCESS_LOCK="+s.Path+"2", "sh", "-c", script, disk)).Exits(0)
+	require.Regexp(t, `^heavy-lock: new holds are not being remembered: .*no space left on device.*\n$`, p.Stderr.String())
+	require.Regexp(t, `^\{"command":"env",`, p.Stdout.String(), "the runs said nothing, and a torn line costs the next one nothing")
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 
@@ -61,4 +62,22 @@ func ExampleInspect() {
 	}
 	fmt.Printf("held: %t, waiting: %d\n", status.Holder != nil, len(status.Waiters))
 	// Output: held: false, waiting: 0
+}
+
+func ExampleRun() {
+	cmd := exec.Command("go", "test", "./...")
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := heavylock.Run(context.Background(), heavylock.Options{}, cmd); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleHistory() {
+	entries, err := heavylock.History(context.Background(), heavylock.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, e := range entries {
+		fmt.Printf("%q held the lock for %v\n", e.Command, e.Held)
+	}
 }
