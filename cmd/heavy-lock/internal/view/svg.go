@@ -18,7 +18,7 @@ import (
 // The picture's measures, in pixels.
 const (
 	width, left, right = 1200, 300, 1160
-	top, laneHeight    = 64, 26
+	top, rowHeight     = 64, 20
 	memoryHeight       = 150
 )
 
@@ -30,25 +30,34 @@ type picture struct {
 	out    io.Writer
 	axis   axis
 	zone   *time.Location
-	lanes  map[int64]int // by key
-	bottom float64       // of the lanes
+	lanes  map[int64]*lane // by key
+	bottom float64         // of the lanes
 }
 
 // SVG draws a lane of waits and holds for each command, and their memory below.
 func SVG(out io.Writer, entries []history.Entry) error {
-	commands := totals(entries)
-	slices.SortStableFunc(commands, func(a, b *total) int { return cmp.Compare(b.held, a.held) })
-	p := picture{out: out, axis: newAxis(entries), zone: proc.Zone(), lanes: map[int64]int{}}
-	p.bottom = float64(top + laneHeight*min(len(commands), len(palette)))
+	p := picture{out: out, axis: newAxis(entries), zone: proc.Zone(), lanes: map[int64]*lane{}, bottom: top}
+	lanes, rows := p.chooseLanes(entries), make([]int, len(entries))
+	for i, e := range entries {
+		rows[i] = p.lanes[e.Key].place(e)
+	}
+	for _, l := range lanes {
+		l.y = p.bottom
+		p.bottom += float64(len(l.rows)*rowHeight + 6)
+	}
+
 	height := p.bottom + memoryHeight + 90
 	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %.0f" font-family="sans-serif" font-size="12" fill="#1f2937">`+"\n", width, height)
 	p.rect(0, 0, width, height, `fill="#fff"`, "")
 	p.label(16, 26, `font-size="16" font-weight="bold"`, fmt.Sprintf("Holds of the lock: %d", len(entries)))
 	if len(entries) > 0 {
 		p.label(16, 46, `fill="#6b7280"`, "A pale bar is a wait, a solid one a hold, and a red mark a failure. Idle time is shortened, most at the dashed lines.")
-		p.drawLanes(commands)
+		for _, l := range lanes {
+			p.rect(left, l.y, right-left, float64(len(l.rows)*rowHeight+2), `fill="#f5f6f8"`, "")
+			p.label(left-10, l.y+15, `text-anchor="end" fill="`+l.colour+`"`, l.name)
+		}
 		p.drawAxis()
-		p.drawHolds(entries)
+		p.drawHolds(entries, rows)
 		p.drawMemory(entries)
 	}
 	_, err := fmt.Fprintln(out, "</svg>")
@@ -57,20 +66,19 @@ func SVG(out io.Writer, entries []history.Entry) error {
 
 func (p picture) x(t time.Time) float64 { return left + (right-left)*p.axis.at(t) }
 
-func (p picture) drawLanes(commands []*total) {
+// chooseLanes gives a lane to each of the commands that held the lock longest.
+func (p picture) chooseLanes(entries []history.Entry) (lanes []*lane) {
+	commands := totals(entries)
+	slices.SortStableFunc(commands, func(a, b *total) int { return cmp.Compare(b.held, a.held) })
 	for i, c := range commands {
-		lane := min(i, len(palette)-1)
-		if p.lanes[c.Key] = lane; i != lane {
-			continue
+		if i < len(palette) {
+			lanes = append(lanes, &lane{name: text.Cut(c.Command, 28) + " · " + text.Cut(filepath.Base(c.Cwd), 12), colour: palette[i]})
+		} else {
+			lanes[len(lanes)-1].name = fmt.Sprintf("%d other commands", len(commands)-len(lanes)+1)
 		}
-		name := text.Cut(c.Command, 28) + " · " + text.Cut(filepath.Base(c.Cwd), 12)
-		if others := len(commands) - lane; others > 1 && lane == len(palette)-1 {
-			name = fmt.Sprintf("%d other commands", others)
-		}
-		y := float64(top + lane*laneHeight)
-		p.rect(left, y+1, right-left, laneHeight-2, `fill="#f5f6f8"`, "")
-		p.label(left-10, y+17, `text-anchor="end" fill="`+palette[lane]+`"`, name)
+		p.lanes[c.Key] = lanes[len(lanes)-1]
 	}
+	return lanes
 }
 
 func (p picture) drawAxis() {
@@ -92,55 +100,37 @@ func (p picture) drawAxis() {
 	}
 }
 
-func (p picture) drawHolds(entries []history.Entry) {
-	for _, e := range entries { // waits first, so that none covers a hold
-		from, lane := p.x(e.StartedAt.Add(-e.Waited)), p.lanes[e.Key]
-		if w := p.x(e.StartedAt) - from; w >= 0.2 {
-			p.rect(from, float64(top+lane*laneHeight+9), w, 8, `fill="`+palette[lane]+`" opacity=".25"`, p.describe(e))
-		}
-	}
-	for _, e := range entries {
-		x, w := p.extent(e)
-		y := float64(top + p.lanes[e.Key]*laneHeight)
-		if p.rect(x, y+5, w, 16, `fill="`+palette[p.lanes[e.Key]]+`"`, p.describe(e)); !e.Succeeded() {
-			p.rect(x, y+1, max(w, 2), 3, `fill="#e11d1d"`, "")
-		}
-	}
-}
-
-// extent leaves a hairline between one hold and the next, where there is room.
-func (p picture) extent(e history.Entry) (x, w float64) {
-	x = p.x(e.StartedAt)
-	if w = p.x(e.StartedAt.Add(e.Held)) - x; w > 4 {
-		w--
-	}
-	return x, max(w, 0.8)
-}
-
-// drawMemory puts each hold's peak in the lowest space that is free for it, so
-// that holds which ran together are stacked.
-func (p picture) drawMemory(entries []history.Entry) {
-	floors, highest := make([]int64, len(entries)), int64(1<<20)
-	var running []int // lowest first
+func (p picture) drawHolds(entries []history.Entry, rows []int) {
 	for i, e := range entries {
-		running = slices.DeleteFunc(running, func(j int) bool {
-			return entries[j].StartedAt.Add(entries[j].Held).Sub(e.StartedAt) <= 2*time.Millisecond
-		})
-		place := 0
-		for ; place < len(running) && floors[running[place]] < floors[i]+e.Peak; place++ {
-			floors[i] = floors[running[place]] + entries[running[place]].Peak
+		l := p.lanes[e.Key]
+		arrival, y := p.x(e.StartedAt.Add(-e.Waited)), l.y+float64(rows[i]*rowHeight)
+		x, w := p.extent(e.StartedAt, endOf(e))
+		if x-arrival >= 0.2 {
+			p.rect(arrival, y+8, x-arrival, 7, `fill="`+l.colour+`" opacity=".3"`, p.describe(e))
 		}
-		running, highest = slices.Insert(running, place, i), max(highest, floors[i]+e.Peak)
+		if p.rect(x, y+4, w, 15, `fill="`+l.colour+`"`, p.describe(e)); !e.Succeeded() {
+			p.rect(x, y, max(w, 2), 3, `fill="#e11d1d"`, "")
+		}
 	}
+}
+
+// extent keeps the shortest hold in sight.
+func (p picture) extent(from, to time.Time) (x, w float64) {
+	return p.x(from), max(p.x(to)-p.x(from), 0.8)
+}
+
+func (p picture) drawMemory(entries []history.Entry) {
+	blocks, highest := stack(entries)
+	highest = max(highest, 2<<20)
 	base, scale := p.bottom+30+memoryHeight, memoryHeight/float64(highest)
 	p.label(16, base-memoryHeight/2+4, `font-weight="bold"`, "Peak memory")
 	for _, level := range []int64{0, highest / 2, highest} {
 		p.rect(left, base-float64(level)*scale, right-left, 1, `fill="#d1d5db"`, "")
 		p.label(left-10, base-float64(level)*scale+4, `text-anchor="end"`, text.Size(level))
 	}
-	for i, e := range entries {
-		x, w := p.extent(e)
-		p.rect(x, base-float64(floors[i]+e.Peak)*scale, w, float64(e.Peak)*scale, `fill="`+palette[p.lanes[e.Key]]+`"`, p.describe(e))
+	for _, b := range blocks {
+		x, w := p.extent(b.from, b.to)
+		p.rect(x, base-float64(b.floor+b.Peak)*scale, w, max(float64(b.Peak)*scale-0.7, 0), `fill="`+p.lanes[b.Key].colour+`"`, p.describe(b.Entry))
 	}
 }
 

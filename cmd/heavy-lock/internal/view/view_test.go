@@ -50,3 +50,18 @@ func TestThePictureIsWellFormedAndInsideItsFrame(t *testing.T) {
 		require.Len(t, described, n+1)
 	}
 }
+
+func TestHoldsThatRanTogetherAreStackedAndHideNothing(t *testing.T) {
+	entries := []history.Entry{hold(1, 0, 10, 0), hold(1, 5, 30, 0), hold(1, 20, 40, 2), hold(1, 40, 50, 15)}
+	blocks, highest := stack(entries)
+	require.EqualValues(t, 2<<30, highest)
+	var got [][3]int64
+	for _, b := range blocks {
+		got = append(got, [3]int64{b.from.Unix(), b.to.Unix(), b.floor >> 30})
+	}
+	require.ElementsMatch(t, [][3]int64{{0, 10, 0}, {5, 10, 1}, {10, 30, 0}, {20, 30, 1}, {30, 40, 0}, {40, 50, 0}}, got)
+	var l lane
+	for i, row := range []int{0, 1, 0, 2} {
+		require.Equal(t, row, l.place(entries[i]))
+	}
+}
