@@ -42,8 +42,10 @@ func Lint() error {
 	if err != nil {
 		return err
 	}
-	if err := sh.RunV(linter, "run", "./...", "./testdata/mage"); err != nil {
-		return err
+	for _, goos := range []string{"linux", "darwin", "windows"} {
+		if err := sh.RunWithV(map[string]string{"GOOS": goos}, linter, "run", "./...", "./testdata/mage"); err != nil {
+			return err
+		}
 	}
 	return sh.RunV("go", "run", actionlint, ".github/workflows/test.yml")
 }

@@ -31,7 +31,7 @@ tasks:
         {{end -}}
         {{range $key, $value := . -}}
         {{if or (env $key) (hasPrefix "HEAVY_" $key) -}}
-        {{else if and $value (regexMatch "^[A-Za-z_][A-Za-z0-9_]*$" $key)}}[ -z "${{$key}}" ] || unset {{$key}};
+        {{else if and $value (regexMatch "^[A-Za-z_][A-Za-z0-9_]*$" $key)}}[ -z "{{print "${" $key "-}"}}" ] || unset {{$key}};
         {{else}}unset -v {{shellQuote $key}};
         {{end -}}
         {{end -}}

@@ -58,7 +58,7 @@ func (s *sleeper) keepWatch(ctx context.Context, d time.Duration, seen lock.View
 		defer context.AfterFunc(s.ended, cancel)()
 		s.doze(lives, d, seen.Gated)
 	}
-	if s.bell == 0 && s.ended.Err() != nil { // its command needs a moment to die too
+	if s.bell == 0 && s.ended.Err() != nil && (seen.Gated || s.recorded()) { // its command needs a moment to die too
 		s.bell = s.ticket.Sleep(ctx, min(d, glance))
 	}
 }
@@ -71,10 +71,15 @@ func (s *sleeper) doze(ctx context.Context, d time.Duration, gated bool) {
 	}
 	for end := time.Now().Add(d); s.bell == 0 && ctx.Err() == nil && time.Now().Before(end); {
 		s.bell = s.ticket.Sleep(ctx, min(d, glance))
-		if _, err := os.Lstat(s.lock.Path()); err != nil {
+		if !s.recorded() {
 			return
 		}
 	}
+}
+
+func (s *sleeper) recorded() bool {
+	_, err := os.Lstat(s.lock.Path())
+	return err == nil
 }
 
 func (s *sleeper) watch(holder *record.Holder) {
