@@ -49,7 +49,7 @@ func RingThoseWhoFit(path string, holder *record.Holder) {
 	o.schedule()
 	for i, row := range o.Line {
 		if row.Start.Waits == plan.MayStart {
-			places[i].Ring(line.Fits)
+			places[i].Ring(line.Look)
 		}
 	}
 }

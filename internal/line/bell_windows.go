@@ -55,7 +55,7 @@ func (c *chime) close() {
 	_ = windows.CloseHandle(c.event)
 }
 
-// listen gives Fits for any bell: an event carries no byte, and Fits promises least.
+// listen gives Look for any bell, since an event carries no byte.
 func (c *chime) listen(ctx context.Context, d time.Duration) Bell {
 	woken := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
@@ -66,7 +66,7 @@ func (c *chime) listen(ctx context.Context, d time.Duration) Bell {
 	if !stop() {
 		<-woken // the handle must outlast it
 	} else if result == windows.WAIT_OBJECT_0 {
-		return Fits
+		return Look
 	}
 	return 0
 }

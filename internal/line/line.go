@@ -41,10 +41,9 @@ type Bell byte
 
 // Any other byte counts as Look, which is all that the first release rings.
 const (
-	Look         Bell = '\n' // the waiter may be first now
-	Released     Bell = 'r'  // the lock is free
-	ReleasedLong Bell = 'p'  // the lock is free, and pollers are owed a pause
-	Fits         Bell = 'f'  // the waiter may fit into the shared hold, first or not
+	Look         Bell = '\n' // something has changed
+	Released     Bell = 'r'  // the lock is free, and the waiter is first
+	ReleasedLong Bell = 'p'  // the same, but pollers are owed a pause
 )
 
 // Ring wakes the first waiter.
@@ -127,7 +126,7 @@ const (
 	waiting
 )
 
-// examine judges one ticket, and with a bell rings a live owner.
+// examine judges one ticket, and with a bell wakes an owner that is waiting.
 func (l Line) examine(name string, ring Bell) standing {
 	pid, _, ok := parseTicket(name)
 	if !ok {
@@ -147,11 +146,11 @@ func (l Line) examine(name string, ring Bell) standing {
 	case record.Missing(err):
 		return absent
 	}
-	if ring != 0 && err == nil { // before the slower question: the bell does a stopped run no harm
-		bell.ring(ring)
-	}
 	if state, _ := proc.Stat(pid); state.Stopped && !foreign(path) {
 		return stopped
+	}
+	if ring != 0 && err == nil {
+		bell.ring(ring)
 	}
 	return waiting
 }
