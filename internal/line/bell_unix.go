@@ -53,11 +53,16 @@ func (c *chime) listen(ctx context.Context, d time.Duration) Bell {
 	defer context.AfterFunc(ctx, func() { _ = c.pipe.SetReadDeadline(time.Now()) })()
 	var bells [512]byte
 	n, _ := c.pipe.Read(bells[:])
-	// Of several, the last release says most.
-	if i := bytes.LastIndexAny(bells[:n], string(Released)+string(ReleasedLong)); i >= 0 {
-		return Bell(bells[i])
+	// Of several, the one that says most.
+	for _, kinds := range [][]byte{{byte(Released), byte(ReleasedLong)}, {byte(GoAhead)}} {
+		if i := bytes.LastIndexAny(bells[:n], string(kinds)); i >= 0 {
+			return Bell(bells[i])
+		}
 	}
-	return Bell(bells[max(n-1, 0)])
+	if n > 0 {
+		return Look
+	}
+	return 0
 }
 
 // A cord is the far end of another run's bell.

@@ -42,9 +42,13 @@ type Bell byte
 // Any other byte counts as Look, which is all that the first release rings.
 const (
 	Look         Bell = '\n' // something has changed
-	Released     Bell = 'r'  // the lock is free, and the waiter is first
+	GoAhead      Bell = 't'  // the lock is free, and the waiter is first
+	Released     Bell = 'r'  // the same, from the holder
 	ReleasedLong Bell = 'p'  // the same, but pollers are owed a pause
 )
+
+// GivesTurn reports whether the bell says that nobody is ahead.
+func (b Bell) GivesTurn() bool { return b == GoAhead || b == Released || b == ReleasedLong }
 
 // Ring wakes the first waiter.
 func (l Line) Ring(bell Bell) { l.ringBetween("", endOfLine, bell) }

@@ -45,8 +45,9 @@ func (t *Ticket) Ahead(holder *record.Holder) iter.Seq[Place] {
 func (t *Ticket) path() string { return filepath.Join(t.line.folder, t.name) }
 
 // RingAhead wakes the first waiter that stands between the ticket named after
-// and this one, and returns its name, or "" if there is none.
-func (t *Ticket) RingAhead(after string) string { return t.line.ringBetween(after, t.name, Look) }
+// and this one, and returns its name, or "" if there is none. It is for a run
+// that has seen the lock free.
+func (t *Ticket) RingAhead(after string) string { return t.line.ringBetween(after, t.name, GoAhead) }
 
 // First reports whether nobody waits ahead of this ticket.
 func (t *Ticket) First() bool { return t.line.ringBetween("", t.name, 0) == "" }

@@ -193,7 +193,7 @@ func (r *Run) look() (plan.Seen, error) {
 	ended, bell := r.seen.Holder, r.sleeper.heard()
 	r.seen, r.blocked = view, nil
 	seen := plan.Seen{Now: time.Now(), Held: view.Holder != nil}
-	if !seen.Held && bell != line.Released && bell != line.ReleasedLong {
+	if !seen.Held && !bell.GivesTurn() {
 		seen.Ahead = r.sleeper.ticket.RingAhead(r.turn.Passed)
 	}
 	switch bell {
