@@ -33,8 +33,8 @@ func TestInspectShowsTheLineAndChangesNothing(t *testing.T) {
 	require.WithinRange(t, status.Waiters[0].Since, began, time.Now())
 	require.Equal(t, heavylock.Status{
 		Path: s.Path, Holder: &heavylock.Holder{ID: h.ID, PID: h.PID, ProcessStartedAt: h.ProcessStartedAt, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt},
-		Waiters: []heavylock.Waiter{{PID: waiter.PID, Command: "waiter", Cwd: s.Dir, Since: status.Waiters[0].Since}},
-		Running: []heavylock.Running{{PID: h.PID, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt, MemoryBytes: status.Running[0].MemoryBytes}},
+		Waiters: []heavylock.Waiter{{PID: waiter.PID, Command: "waiter", Cwd: s.Dir, Since: status.Waiters[0].Since, NeedBytes: 1 << 20}},
+		Running: []heavylock.Running{{PID: h.PID, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt, MemoryBytes: status.Running[0].MemoryBytes, NeedBytes: 1 << 20}},
 	}, status)
 
 	holder.Signal(syscall.SIGKILL)

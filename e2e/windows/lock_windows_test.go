@@ -112,7 +112,9 @@ func TestHistoryAndSharing(t *testing.T) {
 	big.Exits(3)
 	require.Regexp(t, `^\{"command":"job alloc wait exit:3",.*"peakBytes":\d+,"exitCode":3\}\n$`, s.Start(s.locked("--history --json")).Exits(0).Stdout.String())
 
-	sharing := func(line string) *exec.Cmd { return locktest.With(s.locked(line), rig.ShareEnv...) }
+	sharing := func(line string) *exec.Cmd {
+		return locktest.With(s.locked(line), "HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1000M")
+	}
 	a, b := s.holding("a", sharing("--memory 400M -- job wait:a")), s.holding("b", sharing("--memory 400M -- job wait:b"))
 	c := s.waiting(sharing("--memory 400M -- heavy-lock --no-wait -- job wait:c"))
 	c.Stderr.Await("800 MiB of the budget of 1000 MiB is taken")

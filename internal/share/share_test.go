@@ -22,7 +22,7 @@ var background = context.Background()
 
 // member returns a small run that has the lock.
 func member(s rig.Sandbox, name string) *rig.Waiter {
-	w := s.StartWait(name, rig.Shares(100))
+	w := s.StartWait(name, rig.Shares)
 	w.Tenure()
 	return w
 }
@@ -62,7 +62,7 @@ func TestAKillAtAnyStepLetsNobodyAloneIn(t *testing.T) {
 		"locked the share", "enrolled", "started the keeper", "opened the gate", "entered the gate", "drafted", "judged stale",
 		"renamed", "linked", "joined", "resigned", "unlinked",
 	} {
-		for name, next := range map[string]rig.Adjust{"alone": func(*rig.Run) {}, "sharing": rig.Shares(100)} {
+		for name, next := range map[string]rig.Adjust{"alone": func(*rig.Run) {}, "sharing": rig.Shares} {
 			t.Run("the only member, at "+step+", before one "+name, func(t *testing.T) {
 				s := rig.Parallel(t)
 				s.DeadHolder()
@@ -83,7 +83,7 @@ func TestAJoinerIsNotLeftAloneInADeadHold(t *testing.T) {
 	p.Stdout.Await("held")
 	dead := s.Recorded().ID
 	pause, tied, resume := rig.PauseAt(t, "tied")
-	joiner := s.StartWait("joiner", rig.Shares(100), pause)
+	joiner := s.StartWait("joiner", rig.Shares, pause)
 	tied()
 	p.Signal(syscall.SIGKILL)
 	p.Wait()
@@ -132,10 +132,10 @@ func TestWhoeverChangesThePlanRingsAllWhoFit(t *testing.T) {
 	for _, killed := range []bool{false, true} {
 		s := rig.New(t)
 		stays := member(s, "stays")
-		big := s.Start(locktest.With(s.Role("hold", "big"), rig.ShareEnv...))
+		big := s.Start(locktest.With(s.Role("hold", "big"), append(rig.ShareEnv, "HEAVY_LOCK_SLOTS=2")...))
 		big.Stdout.Await("held")
-		waiters := s.QueueMany(3, rig.Shares(250), rig.NeverPolls)
-		last := s.Queue("no slot", rig.Shares(100), rig.NeverPolls)
+		waiters := s.QueueMany(3, rig.Shares, rig.NeverPolls)
+		last := s.Queue("no slot", rig.Shares, rig.NeverPolls)
 		if killed {
 			big.Signal(syscall.SIGKILL)
 		} else {
@@ -157,7 +157,7 @@ func TestAMemberStoppedInTheMutexHoldsUpNoLeaver(t *testing.T) {
 	s := rig.Parallel(t)
 	first := member(s, "first")
 	pause, locked, resume := rig.PauseAt(t, "locked the share")
-	joiner := s.StartWait("joiner", rig.Shares(100), pause)
+	joiner := s.StartWait("joiner", rig.Shares, pause)
 	locked()
 	first.Served()
 	s.StartWait("alone").Served()
@@ -171,7 +171,7 @@ func TestARunThatCannotShareRunsAlone(t *testing.T) {
 	s.Write(s.Path+".share", "data")
 	first := member(s, "first")
 	first.Stderr.Await("heavy-lock: cannot share the lock, so running alone: ")
-	second := s.Queue("second", rig.Shares(100))
+	second := s.Queue("second", rig.Shares)
 	first.Served()
 	second.Served()
 	require.Equal(t, "data", s.Read(s.Path+".share"))
@@ -179,7 +179,7 @@ func TestARunThatCannotShareRunsAlone(t *testing.T) {
 
 func TestCallsInOneProcessShareUnlessTheyAskNotTo(t *testing.T) {
 	s := rig.Parallel(t)
-	opts := s.Options("HEAVY_LOCK_SLOTS", "4", "HEAVY_LOCK_BUDGET", "8G")
+	opts := s.Options("HEAVY_LOCK_SLOTS", "4", "HEAVY_LOCK_BUDGET", "1T")
 	opts.Memory = 1 << 20
 	first, second := s.Acquire(background, opts), s.Acquire(background, opts)
 	require.Equal(t, first.Env(), second.Env())

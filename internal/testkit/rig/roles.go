@@ -32,7 +32,7 @@ func Main(m *testing.M) {
 // holdRole holds the lock as args[0] until stdin ends. Like every role, it dies
 // at the step that KILL_AT names.
 func holdRole(args []string) error {
-	return heavylock.Do(context.Background(), heavylock.Options{Command: args[0]}, func(context.Context) error {
+	return heavylock.Do(context.Background(), heavylock.Options{Command: args[0], Memory: 1 << 20}, func(context.Context) error {
 		fmt.Println("held")
 		_, err := io.Copy(io.Discard, os.Stdin)
 		return err

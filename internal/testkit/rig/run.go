@@ -71,13 +71,12 @@ func NeverPolls(r *Run) { r.Pace.Poll, r.Pace.Remind = time.Hour, time.Hour }
 // Patient keeps a run from passing a waiter that seems paused.
 func Patient(r *Run) { r.Pace.Patience = time.Hour }
 
-// Shares lets a run go beside others, if its need in MiB fits into 1000.
-func Shares(need int64) Adjust {
-	return func(r *Run) { r.Slots, r.Budget, r.Need = 4, 1000<<20, need<<20 }
-}
+// Shares lets a run go beside three others. Memory never binds: a member in this
+// process counts for all that the other tests use.
+func Shares(r *Run) { r.Slots, r.Budget, r.Need = 4, 1<<40, 1<<20 }
 
-// ShareEnv does the same for a process. As a stranger, it needs 750.
-var ShareEnv = []string{"HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1000M"}
+// ShareEnv does the same for a process.
+var ShareEnv = []string{"HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1T"}
 
 func die() {
 	self, _ := os.FindProcess(os.Getpid())
