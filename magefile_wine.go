@@ -35,9 +35,11 @@ func Wine() error {
 	return sh.RunWithV(env, "go", "test", "-count=1", "-timeout=30m", "-overlay", dir+"/overlay.json", "-exec", wine, "./...")
 }
 
-const wine = "/usr/lib/wine/wine64"
+// wine runs without address randomisation. Debian's has no preloader, so now and
+// then a new process would find its heap where Windows has a fixed page, and fail.
+const wine = "setarch -R /usr/lib/wine/wine64"
 
-// prepareWine makes up for three things in which Wine 8 falls short of what Go needs.
+// prepareWine makes up for three things that Go needs and Wine 8 lacks.
 func prepareWine(dir string, env map[string]string) error {
 	goroot, err := sh.Output("go", "env", "GOROOT")
 	if err != nil {
@@ -55,7 +57,7 @@ func prepareWine(dir string, env map[string]string) error {
 		}
 	}
 	for _, line := range [][]string{
-		{wine, "winecfg", "-v", "win10"}, // a new prefix claims to be Windows 7
+		strings.Fields(wine + " winecfg -v win10"), // a new prefix claims to be Windows 7
 		{"x86_64-w64-mingw32-as", "-o", dir + "/nothing.o", os.DevNull},
 		{"x86_64-w64-mingw32-ld", "--shared", "--entry=0", "-o", dir + "/prefix/drive_c/windows/system32/bcryptprimitives.dll", dir + "/nothing.o", dir + "/random.def"},
 	} {

@@ -183,9 +183,10 @@ func foreign(path string) bool {
 // ringBetween wakes the first waiter between two places in the line, and returns
 // its ticket, or "" if there is none. It clears the dead away as it goes.
 func (l Line) ringBetween(after, before string, bell Bell) string {
-	names, exists := l.tickets()
+	names, removable := l.tickets()
 	for _, name := range names {
 		if name <= after || name >= before {
+			removable = false
 			continue
 		}
 		switch l.examine(name, bell) {
@@ -195,7 +196,7 @@ func (l Line) ringBetween(after, before string, bell Bell) string {
 			l.removeTicket(name)
 		}
 	}
-	if exists {
+	if removable {
 		_ = syscall.Rmdir(l.folder) // fails unless it is empty
 	}
 	return ""

@@ -24,7 +24,6 @@ func briefly(op func() error) error {
 	}
 }
 
-// openFile lets others rename and delete the file, which os.OpenFile does not.
 func openFile(path string, flag int, _ fs.FileMode) (*os.File, error) {
 	access, disposition := uint32(windows.GENERIC_READ), uint32(windows.OPEN_EXISTING)
 	switch {
@@ -36,12 +35,17 @@ func openFile(path string, flag int, _ fs.FileMode) (*os.File, error) {
 	if flag&os.O_CREATE != 0 {
 		disposition = windows.CREATE_NEW
 	}
+	return createFile(path, access, disposition, windows.FILE_ATTRIBUTE_NORMAL)
+}
+
+// createFile lets others rename and delete what it opens, which os.OpenFile does not.
+func createFile(path string, access, disposition, flags uint32) (*os.File, error) {
 	const sharing = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
 	var handle windows.Handle
 	name, err := windows.UTF16PtrFromString(path)
 	if err == nil {
 		err = briefly(func() (err error) {
-			handle, err = windows.CreateFile(name, access, sharing, nil, disposition, windows.FILE_ATTRIBUTE_NORMAL|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+			handle, err = windows.CreateFile(name, access, sharing, nil, disposition, flags|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
 			return err
 		})
 	}
@@ -55,7 +59,7 @@ func openFolder(path string) (*os.File, error) {
 	if info, err := os.Lstat(path); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", path)
 	}
-	return os.Open(path)
+	return createFile(path, windows.GENERIC_READ, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
 }
 
 // remove renames first, since a deleted file may keep its name while it is open.
