@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/heavylock/heavy-lock/internal/line"
+	"github.com/heavylock/heavy-lock/internal/record"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/internal/testkit/rig"
 )
@@ -110,4 +112,15 @@ func TestTheFormatOfTheLine(t *testing.T) {
 	require.NoError(t, hold.Release())
 	p.Stdout.Await("held")
 	require.True(t, strings.HasSuffix(name, s.Recorded().ID))
+}
+
+// A run that is out of descriptors makes its pipe, and cannot open it.
+func TestAHalfMadeTicketDoesNotKeepItsRunOutOfTheLine(t *testing.T) {
+	s := rig.Parallel(t)
+	require.NoError(t, os.Mkdir(s.Path+".queue", 0o777))
+	require.NoError(t, syscall.Mkfifo(fmt.Sprintf("%s.queue/%020d-%d-id.new", s.Path, 1, os.Getpid()), 0o600))
+	ticket := line.NewTicket(line.Of(s.Path), "id", record.Waiter{PID: os.Getpid()}, 1, false)
+	defer ticket.Withdraw()
+	require.False(t, ticket.Post())
+	require.True(t, ticket.Post())
 }

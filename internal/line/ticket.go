@@ -80,6 +80,7 @@ func (t *Ticket) Post() bool {
 // open is taken for dead.
 func (t *Ticket) create() (err error) {
 	if t.chime, err = newChime(t.path() + newSuffix); err != nil {
+		t.line.removeTicket(t.name) // a file that was made but not opened would stop the next try
 		return err
 	}
 	step.Reach(t.id, "made a pipe")
