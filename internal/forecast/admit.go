@@ -18,7 +18,7 @@ const window = 32
 func Admits(holder *record.Holder, members []share.Note, ahead iter.Seq[line.Place], me record.Waiter) bool {
 	o := newOutlook(holder, memberRows(members))
 	fitsLast := func(rows []Row) bool {
-		o.Line = slices.Concat(rows, []Row{NewRow("", me)})
+		o.Line = slices.Concat(rows, []Row{newRow("", me)})
 		o.schedule()
 		return o.Line[len(rows)].Start.Waits == plan.MayStart
 	}
@@ -41,7 +41,7 @@ func RingThoseWhoFit(path string, holder *record.Holder) {
 		return
 	}
 	var places []line.Place
-	for place := range o.waiting(line.Of(path).Places(nil)) {
+	for place := range o.waiting(line.Of(path).Places()) {
 		if places, o.Line = append(places, place), append(o.Line, placed(place)); len(places) == window {
 			break
 		}

@@ -18,11 +18,11 @@ import (
 func Advise(path string, holder *record.Holder, ahead iter.Seq[line.Place], me record.Waiter, store history.Store, pace plan.Pace) string {
 	o := newOutlook(holder, Running(path, holder))
 	places := slices.Collect(o.waiting(ahead))
-	if len(places) <= Reach {
+	if len(places) <= reach {
 		for _, place := range places {
 			o.Line = append(o.Line, placed(place))
 		}
-		o.Line = append(o.Line, NewRow("", me))
+		o.Line = append(o.Line, newRow("", me))
 	}
 	o.recall(store)
 	if hung := o.Hung(pace); hung != "" {
@@ -31,7 +31,7 @@ func Advise(path string, holder *record.Holder, ahead iter.Seq[line.Place], me r
 	o.schedule()
 
 	parts := []string{fmt.Sprintf("%d ahead in line", len(places))}
-	if len(places) <= Reach && holder != nil {
+	if len(places) <= reach && holder != nil {
 		if start := o.Line[len(places)].Start; !start.At.IsZero() {
 			parts = append(parts, "expected to start "+In(start.At.Sub(o.Now), start.AtLeast))
 		}

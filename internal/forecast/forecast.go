@@ -13,9 +13,9 @@ import (
 	"github.com/heavylock/heavy-lock/internal/share"
 )
 
-// Reach is the most waiters that an estimate looks through. Past it, errors add
+// reach is the most waiters that an estimate looks through. Past it, errors add
 // up to a guess.
-const Reach = 100
+const reach = 100
 
 // A Row is a hold or a waiter, as it describes itself and as it is planned.
 type Row struct {
@@ -25,8 +25,8 @@ type Row struct {
 	Start plan.Start // of a waiter
 }
 
-// NewRow plans a run by its terms.
-func NewRow(id string, w record.Waiter) Row {
+// newRow plans a run by its terms.
+func newRow(id string, w record.Waiter) Row {
 	t := w.Terms
 	span := func(ms int64) time.Duration { return time.Duration(min(ms, 1<<36)) * time.Millisecond }
 	return Row{ID: id, Waiter: w, Plan: plan.Run{
@@ -38,7 +38,7 @@ func NewRow(id string, w record.Waiter) Row {
 // placed plans a waiter. One whose note cannot be read counts as alone.
 func placed(place line.Place) Row {
 	w, _ := place.Waiter()
-	row := NewRow(place.ID, w)
+	row := newRow(place.ID, w)
 	row.Plan.Stopped = place.Stopped
 	return row
 }
@@ -61,14 +61,14 @@ func Running(path string, holder *record.Holder) []Row {
 			return memberRows(members)
 		}
 	}
-	row := NewRow(holder.ID, holder.Note())
+	row := newRow(holder.ID, holder.Note())
 	row.Plan.Slots = 0 // a shared hold that has no member left is about to end
 	return []Row{row}
 }
 
 func memberRows(members []share.Note) (rows []Row) {
 	for _, m := range members {
-		rows = append(rows, NewRow(m.ID, m.Waiter))
+		rows = append(rows, newRow(m.ID, m.Waiter))
 	}
 	return rows
 }

@@ -20,8 +20,8 @@ func TestAFarPlaceGetsNoEstimate(t *testing.T) {
 	advise := func(ahead int, store history.Store) string {
 		return Advise("", holder, slices.Values(slices.Repeat([]line.Place{{ID: "waiter"}}, ahead)), record.Waiter{}, store, plan.UsualPace())
 	}
-	require.Contains(t, advise(Reach, store), "100 ahead in line; expected to start in")
-	require.Equal(t, "101 ahead in line", advise(Reach+1, store))
+	require.Contains(t, advise(reach, store), "100 ahead in line; expected to start in")
+	require.Equal(t, "101 ahead in line", advise(reach+1, store))
 	require.Equal(t, "3 ahead in line", advise(3, ""))
 	require.Empty(t, advise(0, ""))
 }

@@ -36,7 +36,7 @@ func newOutlook(holder *record.Holder, running []Row) *Outlook {
 // Survey returns the outlook of a lock file, with a holder that may be nil.
 func Survey(path string, holder *record.Holder, store history.Store) *Outlook {
 	o := newOutlook(holder, Running(path, holder))
-	for place := range o.waiting(line.Of(path).Places(holder)) {
+	for place := range o.waiting(line.Of(path).Places()) {
 		if row := placed(place); row.PID != 0 {
 			o.Line = append(o.Line, row)
 		}
@@ -46,7 +46,7 @@ func Survey(path string, holder *record.Holder, store history.Store) *Outlook {
 	return o
 }
 
-// waiting leaves out the members, whose tickets stay in the line for a moment.
+// waiting leaves out the holder or the members, whose tickets stay in the line for a moment.
 func (o *Outlook) waiting(places iter.Seq[line.Place]) iter.Seq[line.Place] {
 	return func(yield func(line.Place) bool) {
 		for place := range places {
@@ -57,7 +57,7 @@ func (o *Outlook) waiting(places iter.Seq[line.Place]) iter.Seq[line.Place] {
 	}
 }
 
-func (o *Outlook) planned() []Row { return o.Line[:min(len(o.Line), Reach+1)] }
+func (o *Outlook) planned() []Row { return o.Line[:min(len(o.Line), reach+1)] }
 
 // recall asks the history about the runs that are alone. Those that share have
 // said all in their terms, so that every run makes the same plan.
@@ -123,7 +123,7 @@ func (o *Outlook) Why() string {
 	first := o.Line[i].Plan
 	budget, taken, promised := first.Budget, int64(0), int64(0)
 	for _, r := range o.Running {
-		budget, taken, promised = min(budget, r.Plan.Budget), taken+max(r.Plan.Need, r.Plan.Use), promised+max(0, r.Plan.Need-r.Plan.Use)
+		budget, taken, promised = min(budget, r.Plan.Budget), taken+r.Plan.Weight(), promised+r.Plan.Weight()-r.Plan.Use
 	}
 	needs := "the first in line needs " + text.Size(first.Need)
 	switch o.Line[i].Start.Waits {

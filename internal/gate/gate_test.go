@@ -108,15 +108,21 @@ func TestAGateUnlinkedBeforeTheFlockAdmitsNobody(t *testing.T) {
 	late.Served()
 }
 
-func TestADeadHoldersCopyAdmitsNobody(t *testing.T) {
-	s := rig.Parallel(t)
-	p := s.HolderProcess("killed")
-	id := s.Recorded().ID
-	p.Signal(syscall.SIGKILL)
-	p.Wait()
-	require.NoError(t, os.Remove(s.Path))
-	s.Acquire(background, s.Options(rig.EnvID, id))
-	require.Equal(t, os.Getpid(), s.Recorded().PID)
+func TestTheIDOfAKilledHolderJoinsNothing(t *testing.T) {
+	for name, deleted := range map[string]bool{"through its lock file": false, "through the gate's copy": true} {
+		t.Run(name, func(t *testing.T) {
+			s := rig.Parallel(t)
+			p := s.HolderProcess("killed")
+			id := s.Recorded().ID
+			p.Signal(syscall.SIGKILL)
+			p.Wait()
+			if deleted {
+				require.NoError(t, os.Remove(s.Path))
+			}
+			s.Acquire(background, s.Options(rig.EnvID, id))
+			require.Equal(t, os.Getpid(), s.Recorded().PID)
+		})
+	}
 }
 
 func TestNoChildInheritsTheGate(t *testing.T) {
@@ -134,16 +140,6 @@ func TestOnlyALackOfSupportDropsTheGate(t *testing.T) {
 		require.NoFileExists(t, s.Path)
 		s.Free()
 	}
-}
-
-func TestTheIDOfAKilledHolderJoinsNothing(t *testing.T) {
-	s := rig.Parallel(t)
-	p := s.HolderProcess("killed")
-	id := s.Recorded().ID
-	p.Signal(syscall.SIGKILL)
-	p.Wait()
-	s.Acquire(background, s.Options(rig.EnvID, id))
-	require.Equal(t, os.Getpid(), s.Recorded().PID)
 }
 
 // The record of a holder from another pid namespace can match a live process here.

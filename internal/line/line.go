@@ -74,11 +74,11 @@ func (p Place) Waiter() (record.Waiter, bool) {
 	return record.DecodeWaiter(note)
 }
 
-// Places yields those in line, next first, and changes nothing. It leaves out
-// the holder, whose ticket stays in the line for a moment.
-func (l Line) Places(holder *record.Holder) iter.Seq[Place] { return l.placesBefore(endOfLine, holder) }
+// Places yields those in line, next first, and changes nothing. A run's ticket
+// stays in the line for a moment after it has the lock.
+func (l Line) Places() iter.Seq[Place] { return l.placesBefore(endOfLine) }
 
-func (l Line) placesBefore(before string, holder *record.Holder) iter.Seq[Place] {
+func (l Line) placesBefore(before string) iter.Seq[Place] {
 	return func(yield func(Place) bool) {
 		names, _ := l.tickets()
 		for _, name := range names {
@@ -86,7 +86,7 @@ func (l Line) placesBefore(before string, holder *record.Holder) iter.Seq[Place]
 				return
 			}
 			_, id, _ := parseTicket(name)
-			if s := l.examine(name, 0); (s == waiting || s == stopped) && !holder.Is(id) &&
+			if s := l.examine(name, 0); (s == waiting || s == stopped) &&
 				!yield(Place{id, s == stopped, filepath.Join(l.folder, name)}) {
 				return
 			}

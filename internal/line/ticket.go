@@ -38,9 +38,7 @@ func NewTicket(l Line, id string, owner record.Waiter, arrival int64, first bool
 }
 
 // Ahead yields the places before this ticket's, as [Line.Places] does.
-func (t *Ticket) Ahead(holder *record.Holder) iter.Seq[Place] {
-	return t.line.placesBefore(t.name, holder)
-}
+func (t *Ticket) Ahead() iter.Seq[Place] { return t.line.placesBefore(t.name) }
 
 func (t *Ticket) path() string { return filepath.Join(t.line.folder, t.name) }
 

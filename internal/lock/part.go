@@ -14,8 +14,9 @@ import (
 type Part struct {
 	Holder record.Holder // as this member last saw the hold
 
-	file lockfile.File
-	pass *gate.Pass
+	file  lockfile.File
+	pass  *gate.Pass
+	cache record.Cache
 }
 
 // Confirm shows the part to others, and reports whether it stands.
@@ -26,7 +27,7 @@ func (p *Part) Gate() *os.File { return p.pass.File() }
 
 // Recorded returns what the lock file says of this hold, or nil.
 func (p *Part) Recorded() *record.Holder {
-	if named, _ := record.ReadHolder(p.file.Path); named.Is(p.Holder.ID) {
+	if named, _ := p.cache.Read(p.file.Path); named.Is(p.Holder.ID) {
 		return named
 	}
 	return nil
@@ -34,7 +35,7 @@ func (p *Part) Recorded() *record.Holder {
 
 // Displaced reports whether another implementation's live holder has got in.
 func (p *Part) Displaced() bool {
-	named, _ := record.ReadHolder(p.file.Path)
+	named, _ := p.cache.Read(p.file.Path)
 	return !named.Is(p.Holder.ID) && p.file.Live(named)
 }
 

@@ -22,8 +22,8 @@ type Run struct {
 	Stopped bool      // a waiter that cannot use a turn
 }
 
-// weight is what a run counts for.
-func (r Run) weight() int64 { return max(r.Need, r.Use) }
+// Weight is what a run counts for.
+func (r Run) Weight() int64 { return max(r.Need, r.Use) }
 
 // A Scene is all that a schedule depends on.
 type Scene struct {
@@ -151,7 +151,7 @@ func (m *machine) refuses(r Run) Reason {
 		if other.Slots <= 1 {
 			return BesideAlone
 		}
-		slots, budget, total = min(slots, other.Slots), min(budget, other.Budget), total+other.weight()
+		slots, budget, total = min(slots, other.Slots), min(budget, other.Budget), total+other.Weight()
 	}
 	switch {
 	case r.Slots <= 1:

@@ -46,8 +46,8 @@ func Decode(data []byte) *Holder {
 	var h Holder
 	var pid, ms float64
 	o := parseObject(data)
-	ok := field(o, "id", &h.ID) && field(o, "pid", &pid) && field(o, "processStartedAt", &h.ProcessStartedAt) &&
-		field(o, "command", &h.Command) && field(o, "cwd", &h.Cwd) && field(o, "startedAtMs", &ms)
+	ok := o.text("id", &h.ID) && o.number("pid", &pid) && o.text("processStartedAt", &h.ProcessStartedAt) &&
+		o.text("command", &h.Command) && o.text("cwd", &h.Cwd) && o.number("startedAtMs", &ms)
 	if !ok || pid != math.Trunc(pid) || math.Abs(pid) > math.MaxInt32 {
 		return nil
 	}

@@ -45,12 +45,20 @@ func parseObject(data []byte) object {
 	return o
 }
 
-func field[T string | float64](o object, key string, value *T) bool {
+func (o object) text(key string, value *string) bool {
 	raw := o[key]
-	if s, ok := any(value).(*string); ok && len(raw) > 1 && raw[0] == '"' && !bytes.Contains(raw, []byte{'\\'}) && utf8.Valid(raw) {
-		*s = string(raw[1 : len(raw)-1]) // spares a long command two more passes
+	if len(raw) < 2 || raw[0] != '"' {
+		return false
+	}
+	if !bytes.Contains(raw, []byte{'\\'}) && utf8.Valid(raw) {
+		*value = string(raw[1 : len(raw)-1]) // spares a long command two more passes
 		return true
 	}
+	return json.Unmarshal(raw, value) == nil
+}
+
+func (o object) number(key string, value *float64) bool {
+	raw := o[key]
 	return raw != nil && string(raw) != "null" && json.Unmarshal(raw, value) == nil
 }
 

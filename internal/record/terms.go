@@ -59,7 +59,7 @@ func (t *Terms) numbers() []number {
 func decodeTerms(o object) (t Terms) {
 	for _, n := range t.numbers() {
 		var value float64
-		if field(o, n.key, &value) && value > 0 {
+		if o.number(n.key, &value) && value > 0 {
 			*n.value = int64(min(value, exactLimit))
 		}
 	}

@@ -24,7 +24,7 @@ func (w Waiter) Encode() []byte {
 func DecodeWaiter(data []byte) (w Waiter, ok bool) {
 	var pid, ms float64
 	o := parseObject(data)
-	ok = field(o, "pid", &pid) && field(o, "command", &w.Command) && field(o, "cwd", &w.Cwd) && field(o, "waitingSinceMs", &ms)
+	ok = o.number("pid", &pid) && o.text("command", &w.Command) && o.text("cwd", &w.Cwd) && o.number("waitingSinceMs", &ms)
 	w.PID, w.Since, w.Terms = int(pid), fromMillis(ms), decodeTerms(o)
 	return w, ok
 }

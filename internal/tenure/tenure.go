@@ -123,7 +123,7 @@ func (t *Tenure) WarnIfHung(say func(warning string)) {
 		if left := pace.HungAfter(cost().Longest) - ran; left > 0 {
 			return left
 		}
-		for range t.line().Places(t.stake.hold()) {
+		for range t.line().Places() {
 			say("others are waiting for the lock, and " + report.Hung("this command", cost().Usual(), ran))
 			return 0
 		}

@@ -54,7 +54,7 @@ func (e *entrant) join(seen lock.View, ticket *line.Ticket) (tenure.Stake, *reco
 		return nil, nil
 	}
 	admits := func(members []share.Note) bool {
-		return forecast.Admits(seen.Holder, members, ticket.Ahead(nil), e.me.Note())
+		return forecast.Admits(seen.Holder, members, ticket.Ahead(), e.me.Note())
 	}
 	before := share.Of(e.lock.Path()).Members()
 	if !admits(before) { // outside the mutex, so that a poll holds up no member

@@ -218,7 +218,7 @@ func (r *Run) tell(now time.Time) time.Duration {
 }
 
 func (r *Run) advise() string {
-	return forecast.Advise(r.lock.Path(), r.seen.Holder, r.sleeper.ticket.Ahead(r.seen.Holder), r.me.Note(), r.who.History, r.turn.Pace)
+	return forecast.Advise(r.lock.Path(), r.seen.Holder, r.sleeper.ticket.Ahead(), r.me.Note(), r.who.History, r.turn.Pace)
 }
 
 // holders describes each process that has the lock.
