@@ -16,175 +16,36 @@ linters:
     - unparam
   settings:
     depguard:
-      # Imports run one way: a package may import only from the rows before its
-      # own. docs/development.md has the same rows. Tests are exempt.
+      # The rules that docs/architecture.md gives. Tests are exempt.
       rules:
-        base:
+        system-is-the-base:
           list-mode: lax
-          files: ["**/internal/text/*.go", "**/internal/step/*.go", "**/internal/filelock/*.go", "**/internal/proc/*.go", "**/internal/plan/*.go", "**/internal/job/*.go", "!$test"]
+          files: ["**/internal/system/**", "!$test"]
+          allow: [github.com/heavylock/heavy-lock/internal/system/]
           deny: &module
             - pkg: github.com/heavylock/heavy-lock
-              desc: it is not in an earlier row
-        records:
+              desc: see "What may import what" in docs/architecture.md
+        commands-know-nothing-of-locks:
           list-mode: lax
-          files: ["**/internal/record/*.go", "**/internal/settings/*.go", "**/internal/memory/*.go", "!$test"]
+          files: ["**/internal/command/**", "!$test"]
           allow:
+            - github.com/heavylock/heavy-lock/internal/command/
+            - github.com/heavylock/heavy-lock/internal/system/
             - github.com/heavylock/heavy-lock/internal/text
-            - github.com/heavylock/heavy-lock/internal/step
-            - github.com/heavylock/heavy-lock/internal/filelock
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/plan
-            - github.com/heavylock/heavy-lock/internal/job
           deny: *module
-        # Rules 3 to 6 know nothing of the line, of history or of printing.
-        rules:
+        exclusion-knows-nothing-of-the-schedule:
           list-mode: lax
-          files: ["**/internal/lockfile/*.go", "!$test"]
+          files: ["**/internal/lock/**", "!$test"]
           allow:
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/record
-            - github.com/heavylock/heavy-lock/internal/step
-          deny: *module
-        files:
-          list-mode: lax
-          files: ["**/internal/lockfile/*.go", "**/internal/gate/*.go", "**/internal/line/*.go", "**/internal/history/*.go", "**/internal/report/*.go", "**/internal/child/*.go", "**/internal/tether/*.go", "!$test"]
-          allow:
-            - github.com/heavylock/heavy-lock/internal/text
-            - github.com/heavylock/heavy-lock/internal/step
-            - github.com/heavylock/heavy-lock/internal/filelock
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/plan
-            - github.com/heavylock/heavy-lock/internal/job
-            - github.com/heavylock/heavy-lock/internal/record
-            - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/memory
-          deny: *module
-        lock:
-          list-mode: lax
-          files: ["**/internal/lock/*.go", "**/internal/shim/*.go", "!$test"]
-          allow:
-            - github.com/heavylock/heavy-lock/internal/text
-            - github.com/heavylock/heavy-lock/internal/step
-            - github.com/heavylock/heavy-lock/internal/filelock
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/plan
-            - github.com/heavylock/heavy-lock/internal/job
-            - github.com/heavylock/heavy-lock/internal/record
-            - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/memory
-            - github.com/heavylock/heavy-lock/internal/lockfile
-            - github.com/heavylock/heavy-lock/internal/gate
-            - github.com/heavylock/heavy-lock/internal/line
-            - github.com/heavylock/heavy-lock/internal/history
-            - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
-          deny: *module
-        share:
-          list-mode: lax
-          files: ["**/internal/share/*.go", "!$test"]
-          allow:
-            - github.com/heavylock/heavy-lock/internal/text
-            - github.com/heavylock/heavy-lock/internal/step
-            - github.com/heavylock/heavy-lock/internal/filelock
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/plan
-            - github.com/heavylock/heavy-lock/internal/job
-            - github.com/heavylock/heavy-lock/internal/record
-            - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/memory
-            - github.com/heavylock/heavy-lock/internal/lockfile
-            - github.com/heavylock/heavy-lock/internal/gate
-            - github.com/heavylock/heavy-lock/internal/line
-            - github.com/heavylock/heavy-lock/internal/history
-            - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
             - github.com/heavylock/heavy-lock/internal/lock
-            - github.com/heavylock/heavy-lock/internal/shim
+            - github.com/heavylock/heavy-lock/internal/system/
+            - github.com/heavylock/heavy-lock/internal/failpoint
           deny: *module
-        forecast:
-          list-mode: lax
-          files: ["**/internal/forecast/*.go", "!$test"]
-          allow:
-            - github.com/heavylock/heavy-lock/internal/text
-            - github.com/heavylock/heavy-lock/internal/step
-            - github.com/heavylock/heavy-lock/internal/filelock
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/plan
-            - github.com/heavylock/heavy-lock/internal/job
-            - github.com/heavylock/heavy-lock/internal/record
-            - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/memory
-            - github.com/heavylock/heavy-lock/internal/lockfile
-            - github.com/heavylock/heavy-lock/internal/gate
-            - github.com/heavylock/heavy-lock/internal/line
-            - github.com/heavylock/heavy-lock/internal/history
-            - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
-            - github.com/heavylock/heavy-lock/internal/lock
-            - github.com/heavylock/heavy-lock/internal/shim
-            - github.com/heavylock/heavy-lock/internal/share
-          deny: *module
-        tenure:
-          list-mode: lax
-          files: ["**/internal/tenure/*.go", "!$test"]
-          allow:
-            - github.com/heavylock/heavy-lock/internal/text
-            - github.com/heavylock/heavy-lock/internal/step
-            - github.com/heavylock/heavy-lock/internal/filelock
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/plan
-            - github.com/heavylock/heavy-lock/internal/job
-            - github.com/heavylock/heavy-lock/internal/record
-            - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/memory
-            - github.com/heavylock/heavy-lock/internal/lockfile
-            - github.com/heavylock/heavy-lock/internal/gate
-            - github.com/heavylock/heavy-lock/internal/line
-            - github.com/heavylock/heavy-lock/internal/history
-            - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
-            - github.com/heavylock/heavy-lock/internal/lock
-            - github.com/heavylock/heavy-lock/internal/shim
-            - github.com/heavylock/heavy-lock/internal/share
-            - github.com/heavylock/heavy-lock/internal/forecast
-          deny: *module
-        wait:
-          list-mode: lax
-          files: ["**/internal/wait/*.go", "!$test"]
-          allow:
-            - github.com/heavylock/heavy-lock/internal/text
-            - github.com/heavylock/heavy-lock/internal/step
-            - github.com/heavylock/heavy-lock/internal/filelock
-            - github.com/heavylock/heavy-lock/internal/proc
-            - github.com/heavylock/heavy-lock/internal/plan
-            - github.com/heavylock/heavy-lock/internal/job
-            - github.com/heavylock/heavy-lock/internal/record
-            - github.com/heavylock/heavy-lock/internal/settings
-            - github.com/heavylock/heavy-lock/internal/memory
-            - github.com/heavylock/heavy-lock/internal/lockfile
-            - github.com/heavylock/heavy-lock/internal/gate
-            - github.com/heavylock/heavy-lock/internal/line
-            - github.com/heavylock/heavy-lock/internal/history
-            - github.com/heavylock/heavy-lock/internal/report
-            - github.com/heavylock/heavy-lock/internal/child
-            - github.com/heavylock/heavy-lock/internal/tether
-            - github.com/heavylock/heavy-lock/internal/lock
-            - github.com/heavylock/heavy-lock/internal/shim
-            - github.com/heavylock/heavy-lock/internal/share
-            - github.com/heavylock/heavy-lock/internal/forecast
-            - github.com/heavylock/heavy-lock/internal/tenure
-          deny: *module
-        api:
-          list-mode: lax
-          files: ["**/heavylock/*.go", "!$test"]
-          allow:
-            - github.com/heavylock/heavy-lock/internal/
-          deny: *module
-        product:
+        the-plan-is-pure:
+          list-mode: strict
+          files: ["**/internal/schedule/plan/*.go", "!$test"]
+          allow: [cmp, math, slices, time]
+        test-support-stays-out:
           files: ["!**/internal/testkit/**", "!**/magefile*.go", "!$test"]
           deny:
             - pkg: github.com/heavylock/heavy-lock/internal/testkit

@@ -20,13 +20,13 @@ func Compat() error { return tagged("compat", "Compat") }
 
 // Stress runs 100,000 holds, alone and shared, under kills.
 func Stress() error {
-	return sh.RunVLocked("go", "test", "./internal/wait", "-v", "-count=1", "-timeout=0", "-run=TestNoTwoAreEverInside/mixed", "-holds=100000")
+	return sh.RunVLocked("go", "test", "./internal/acquire", "-v", "-count=1", "-timeout=0", "-run=TestNoTwoAreEverInside/mixed", "-holds=100000")
 }
 
 // Sandbox runs the command under the real bubblewrap.
 func Sandbox() error { return tagged("sandbox", "Sandbox") }
 
-// Installed installs the .deb that Dist wrote, tries it with its man page and
+// Installed tries the archives that Dist wrote. It also installs the .deb, tries it with its man page and
 // completions, and removes it. It needs root on Debian.
 func Installed() error { return tagged("installed", "Installed") }
 

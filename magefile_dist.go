@@ -37,7 +37,8 @@ func distribute(packages bool) error {
 			if err == nil && packages && goos == "linux" {
 				err = linuxPackages(goarch)
 			}
-			if err = cmp.Or(err, sh.Rm(stage)); err != nil {
+			err = cmp.Or(err, sh.Rm(stage))
+			if err != nil {
 				return err
 			}
 		}

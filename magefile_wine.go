@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,7 +32,8 @@ func Wine() error {
 	if err := cmp.Or(prepareWine(dir, env), buildForWine(dir+"/bin/")); err != nil {
 		return err
 	}
-	env["GOOS"], env["GOARCH"] = "windows", "amd64"
+	env["GOOS"] = "windows"
+	env["GOARCH"] = "amd64"
 	return sh.RunWithV(env, "go", "test", "-count=1", "-timeout=30m", "-overlay", dir+"/overlay.json", "-exec", wine, "./...")
 }
 
@@ -71,9 +73,15 @@ func prepareWine(dir string, env map[string]string) error {
 // buildForWine builds the programs that the tests need, since Wine has no go.
 func buildForWine(bin string) error {
 	windows := map[string]string{"GOOS": "windows", "GOARCH": "amd64"}
+	taskFlags, err := os.ReadFile("tools/task.goflags")
+	if err != nil {
+		return err
+	}
+	forTask := maps.Clone(windows)
+	forTask["GOFLAGS"] = strings.TrimSpace(string(taskFlags))
 	return cmp.Or(
 		sh.RunWith(windows, "go", "build", "-o", bin, "./cmd/heavy-lock"),
-		sh.RunWith(windows, "go", "-C", "tools", "build", "-o", bin, "github.com/go-task/task/v3/cmd/task"),
+		sh.RunWith(forTask, "go", "-C", "tools", "build", "-o", bin, "github.com/go-task/task/v3/cmd/task"),
 		sh.Run("go", "run", "github.com/magefile/mage", "-d", "testdata/mage", "-goos", "windows", "-goarch", "amd64", "-compile", bin+"magefile.exe"),
 	)
 }

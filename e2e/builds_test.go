@@ -15,13 +15,13 @@ import (
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-// copyCheckout copies the project's source to dir, so that builds write nothing in ours.
-func (s sandbox) copyCheckout(dir string) {
-	root := locktest.Root(s.T)
+// copySource copies a folder of the project to dir, so that builds write nothing in ours.
+func (s sandbox) copySource(folder, dir string) {
+	root := filepath.Join(locktest.Root(s.T), folder)
 	require.NoError(s.T, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case entry.IsDir() && (path == ".git" || path == "dist" || path == "examples/bin"):
+		case entry.IsDir() && (path == ".git" || path == "dist" || entry.Name() == "bin"):
 			return fs.SkipDir
 		case entry.Type().IsRegular():
 			s.Write(filepath.Join(dir, path), s.Read(filepath.Join(root, path)))
@@ -30,10 +30,10 @@ func (s sandbox) copyCheckout(dir string) {
 	}))
 }
 
-// in runs cmd from a subfolder. With -trimpath, Go's cache serves every copy of the source.
+// in runs cmd from a subfolder.
 func (s sandbox) in(dir string, cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir = s.In(dir)
-	return locktest.With(cmd, "PWD="+cmd.Dir, "GOFLAGS=-trimpath", "MAGEFILE_CACHE="+s.In("mage-cache"))
+	return locktest.With(cmd, "PWD="+cmd.Dir, "MAGEFILE_CACHE="+s.In("mage-cache"))
 }
 
 func TestEachExampleBuildsAndTestsUnderTheLock(t *testing.T) {
@@ -41,8 +41,12 @@ func TestEachExampleBuildsAndTestsUnderTheLock(t *testing.T) {
 		t.Run(line, func(t *testing.T) {
 			args := strings.Fields(line)
 			s := parallel(t, args[0])
-			s.copyCheckout(".")
-			holder, p := s.holder(), s.waiting(s.in("examples", s.Command(args[0], args[1:]...)))
+			// In a module of their own, the examples use the packages that Go has built for this test.
+			s.copySource("examples", "examples")
+			s.copySource("taskfile", "taskfile")
+			s.newModule(locktest.Root(t))
+			holder := s.holder()
+			p := s.waiting(s.in("examples", s.Command(args[0], args[1:]...)))
 			require.NoFileExists(t, s.In("examples/bin/hello"))
 			holder.Finish()
 			require.Regexp(t, `ok\s+\S+/examples/hello`, p.Exits(0).Stdout.String())
@@ -114,7 +118,8 @@ func TestGroupedOutputHidesTheWaitingLineUntilTheEnd(t *testing.T) {
 			s := parallel(t, args[0])
 			s.Write("Taskfile.yml", "version: '3'\noutput: group\ntasks:\n  default: heavy-lock -- job wait\n")
 			s.Write("Makefile", "all:\n\theavy-lock -- job wait\n")
-			holder, p := s.holder(), s.Start(s.Command(args[0], args[1:]...))
+			holder := s.holder()
+			p := s.Start(s.Command(args[0], args[1:]...))
 			locktest.Eventually(t, "it queues", func() bool { return strings.Contains(s.Run("heavy-lock", "--status").Stdout.String(), "job wait") })
 			s.waiting(s.wrapped("true")) // by now it has had its say
 			holder.Finish()

@@ -81,7 +81,8 @@ func TestASignalEndsAWait(t *testing.T) {
 	for _, sig := range forwarded {
 		t.Run(unix.SignalName(sig), func(t *testing.T) {
 			s := parallel(t)
-			holder, waiter := s.holder(), s.waiting(s.wrapped("job", "note:ran"))
+			holder := s.holder()
+			waiter := s.waiting(s.wrapped("job", "note:ran"))
 			waiter.Signal(sig)
 			waiter.Exits(128 + int(sig))
 			require.Equal(t, []string{"heavy.lock", "heavy.lock.gate"}, s.Files())
@@ -93,7 +94,8 @@ func TestASignalEndsAWait(t *testing.T) {
 
 func TestAResizeOrAResumeDoesNotEndAWait(t *testing.T) {
 	s := parallel(t)
-	holder, waiter := s.holder(), s.waiting(s.wrapped("job", "note:ran"))
+	holder := s.holder()
+	waiter := s.waiting(s.wrapped("job", "note:ran"))
 	for range 20 {
 		waiter.Signal(unix.SIGWINCH)
 		waiter.Signal(unix.SIGCONT)
@@ -108,7 +110,10 @@ func TestAResizeOrAResumeDoesNotEndAWait(t *testing.T) {
 func (s sandbox) withFullStderr(cmd *exec.Cmd) *locktest.Process {
 	r, w, err := os.Pipe()
 	require.NoError(s.T, err)
-	s.T.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	s.T.Cleanup(func() {
+		_ = r.Close()
+		_ = w.Close()
+	})
 	fd := int(w.Fd())
 	require.NoError(s.T, unix.SetNonblock(fd, true))
 	for err == nil {
@@ -125,7 +130,8 @@ func (s sandbox) withFullStderr(cmd *exec.Cmd) *locktest.Process {
 
 func TestASignalJustAfterTheLockIsTakenIsNotLost(t *testing.T) {
 	s := parallel(t)
-	holder, p := s.holder(), s.withFullStderr(s.wrapped("sleep", "600"))
+	holder := s.holder()
+	p := s.withFullStderr(s.wrapped("sleep", "600"))
 	holder.Finish()
 	locktest.Eventually(t, "it has the lock", func() bool { return strings.Contains(s.Read(s.Path), "sleep 600") })
 	p.Signal(syscall.SIGTERM)
@@ -137,7 +143,8 @@ func TestABlockedStderrHoldsUpNothing(t *testing.T) {
 	s := parallel(t)
 	holder := s.holder()
 	s.withFullStderr(s.Command("heavy-lock", "--timeout", "50ms", "--", "true")).Exits(75)
-	ended, served := s.withFullStderr(s.wrapped("true")), s.withFullStderr(s.wrapped("sh", "-c", "echo ran; kill -KILL $$"))
+	ended := s.withFullStderr(s.wrapped("true"))
+	served := s.withFullStderr(s.wrapped("sh", "-c", "echo ran; kill -KILL $$"))
 	ended.Signal(syscall.SIGTERM)
 	ended.Exits(143)
 	holder.Finish()
@@ -251,7 +258,8 @@ func TestAClosedStderrDoesNotEndAWait(t *testing.T) {
 	require.NoError(t, err)
 	defer w.Close()
 	require.NoError(t, r.Close())
-	holder, cmd := s.holder(), s.wrapped("sh", "-c", "echo ran; kill -PIPE $$")
+	holder := s.holder()
+	cmd := s.wrapped("sh", "-c", "echo ran; kill -PIPE $$")
 	cmd.Stderr = w
 	p := s.Start(cmd)
 	locktest.Eventually(t, "it queues", func() bool { return strings.Contains(s.Run("heavy-lock", "--status").Stdout.String(), "echo ran") })
@@ -266,7 +274,8 @@ func TestSIGKILLEndsTheCommandsWholeGroup(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := parallel(t)
 			s.Write("tree.sh", "trap : USR1; job wait:$1 & shift; if [ $# != 0 ]; then heavy-lock -- sh tree.sh $@ & fi; wait; wait")
-			p, bystander := s.wrap("sh", "tree.sh", "outer", "nested"), s.Sleeper()
+			p := s.wrap("sh", "tree.sh", "outer", "nested")
+			bystander := s.Sleeper()
 			pids := []int{s.AwaitPID("outerpid"), s.AwaitPID("nestedpid")}
 			// Once both wrappers forward a signal, both are past their start.
 			p.Signal(syscall.SIGUSR1)

@@ -15,35 +15,48 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // These tests run released builds beside this one. They need the git history,
 // so plain go test leaves them out: run mage compat.
 
-// released is the commit of the first release, and the name of its program.
-const released = "fa4ee14"
+// The commit of each format version, which is also the name of its program.
+const (
+	version1 = "fa4ee14" // the record, the gate and the line
+	version2 = "2411393" // adds shared holds, the history, kept places and shim folders
+)
 
-var buildReleased = sync.OnceValue(func() error {
+var releases = map[string]func() error{version1: builder(version1), version2: builder(version2)}
+
+func builder(commit string) func() error {
 	const script = `set -e; source=$(mktemp -d); trap 'rm -rf "$source"' EXIT
-		git -C .. -c safe.directory='*' archive "$1" | tar -x -C "$source"
-		CGO_ENABLED=0 go -C "$source" build -o "$2/$1" ./cmd/heavy-lock`
-	if out, err := exec.Command("sh", "-c", script, "sh", released, locktest.Bin()).CombinedOutput(); err != nil {
-		return fmt.Errorf("cannot build %s from the git history: %w\n%s", released, err, out)
-	}
-	return nil
-})
+	git -C .. -c safe.directory='*' archive "$1" | tar -x -C "$source"
+	CGO_ENABLED=0 go -C "$source" build -o "$2/$1" ./cmd/heavy-lock`
+	return sync.OnceValue(func() error {
+		if out, err := exec.Command("sh", "-c", script, "sh", commit, locktest.Bin()).CombinedOutput(); err != nil {
+			return fmt.Errorf("cannot build %s from the git history: %w\n%s", commit, err, out)
+		}
+		return nil
+	})
+}
 
-func besideReleased(t *testing.T) sandbox {
+func beside(t *testing.T, release string) sandbox {
 	s := parallel(t, "git", "tar")
-	require.NoError(t, buildReleased())
+	require.NoError(t, releases[release]())
 	return s
 }
 
-// bothWays runs a test with each build in each part.
+// bothWays runs a test beside each release, with each build in each part.
 func bothWays(t *testing.T, test func(s sandbox, one, other string)) {
-	for _, pair := range [][2]string{{"heavy-lock", released}, {released, "heavy-lock"}} {
-		t.Run(pair[0]+" first", func(t *testing.T) { test(besideReleased(t), pair[0], pair[1]) })
+	for release := range releases {
+		bothWaysBeside(t, release, test)
 	}
+}
+
+func bothWaysBeside(t *testing.T, release string, test func(s sandbox, one, other string)) {
+	t.Run("this build, then "+release, func(t *testing.T) { test(beside(t, release), "heavy-lock", release) })
+	t.Run(release+", then this build", func(t *testing.T) { test(beside(t, release), release, "heavy-lock") })
 }
 
 func TestCompatALineOfBothBuildsIsServedInOrder(t *testing.T) {
@@ -69,7 +82,8 @@ func TestCompatALineOfBothBuildsIsServedInOrder(t *testing.T) {
 func TestCompatKilledRunsAreClearedAway(t *testing.T) {
 	bothWays(t, func(s sandbox, one, other string) {
 		holder := s.holding(s.Command(one, "--"))
-		killed, next := s.waiting(s.Command(one, "--", "job", "note:killed")), s.waiting(s.Command(other, "--", "job", "note:next"))
+		killed := s.waiting(s.Command(one, "--", "job", "note:killed"))
+		next := s.waiting(s.Command(other, "--", "job", "note:next"))
 		for _, p := range []*locktest.Process{killed, holder} {
 			p.Signal(syscall.SIGKILL)
 			p.Wait()
@@ -92,12 +106,13 @@ func TestCompatTheGateExcludesAndNestedRunsJoin(t *testing.T) {
 }
 
 func TestCompatBothBuildsUnderKillsNeverOverlap(t *testing.T) {
-	s := besideReleased(t)
+	s := beside(t, version1)
+	require.NoError(t, releases[version2]())
 	// Each run finds the mark empty, or left by a run that then killed its holder.
 	const work = `case $(cat mark) in in) echo X >>log;; esac; echo in >mark; echo . >>log; echo out >mark; [ $0 != 0 ] || kill -KILL $PPID`
 	s.Write("mark", "")
 	var loops []*locktest.Process
-	for _, program := range []string{"heavy-lock", released, "heavy-lock", released} {
+	for _, program := range []string{"heavy-lock", version1, "heavy-lock", version2} {
 		loops = append(loops, s.Start(s.Command("sh", "-c", `for i in $(seq 40); do "$0" -- sh -c "$1" $((i % 10)); done; true`, program, work)))
 	}
 	for _, p := range loops {
@@ -107,11 +122,11 @@ func TestCompatBothBuildsUnderKillsNeverOverlap(t *testing.T) {
 }
 
 func TestCompatFirstPassesReleasedWaiters(t *testing.T) {
-	bothWays(t, func(s sandbox, one, _ string) {
+	bothWaysBeside(t, version1, func(s sandbox, one, _ string) {
 		s.remember(holderCommand, time.Hour, 0)
 		s.remember("job note:old", time.Hour, 0)
 		holder := s.holding(s.Command(one, "--"))
-		old := s.waiting(s.Command(released, "--", "job", "note:old"))
+		old := s.waiting(s.Command(version1, "--", "job", "note:old"))
 		last := s.waiting(s.wrapped("job", "note:last"))
 		last.Stderr.Await("1 ahead in line; expected to start in about")
 		first := s.waiting(s.Command("heavy-lock", "--first", "--", "job", "note:first"))
@@ -124,4 +139,75 @@ func TestCompatFirstPassesReleasedWaiters(t *testing.T) {
 	})
 }
 
-func TestCompatASharedHoldIsOneHolder(t *testing.T) { besideReleased(t).seesOneHolder(released) }
+func TestCompatASharedHoldIsOneHolder(t *testing.T) { beside(t, version1).seesOneHolder(version1) }
+
+func TestCompatBothBuildsShareOneHold(t *testing.T) {
+	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+		member := func(program string, args ...string) *exec.Cmd {
+			return sharing(s.Command(program, append([]string{"--memory", "400M", "--"}, args...)...))
+		}
+		first := s.holding(member(one))
+		second := s.holding(member(other))
+		third := s.waiting(member(one, "job", "wait"))
+		third.Stderr.Await("800 MiB of the budget of 1000 MiB is taken")
+		alone := s.waiting(s.Command(other, "--", "job", "note:alone"))
+		for _, program := range []string{one, other} {
+			require.Regexp(s.T, `\nholder .* 400 MiB .*\nholder .* 400 MiB .*\n1 .*job wait\n2 .*note:alone\n`, s.Run(program, "--status").Stdout.String())
+		}
+		first.Signal(syscall.SIGKILL)
+		s.AwaitPID("pid")
+		second.Finish()
+		require.Empty(s.T, s.Read("log"))
+		s.Write("go", "")
+		third.Exits(0)
+		alone.Exits(0)
+		s.RequireClean()
+	})
+}
+
+func TestCompatBothBuildsKeepOneHistory(t *testing.T) {
+	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+		s.Run(one, "--", "job", "alloc:100")
+		s.Start(s.Command(other, "--", "sh", "-c", "exit 7")).Exits(7)
+		s.holding(s.needing("990M"))
+		s.Start(s.Command(one, "--timeout", "0.1", "--", "true")).Exits(75)
+		written := s.Run(one, "--history", "--json").Stdout.String()
+		require.Equal(s.T, 2, strings.Count(written, "\n"))
+		require.Equal(s.T, written, s.Run(other, "--history", "--json").Stdout.String())
+
+		peak := *s.entries()[0].PeakBytes
+		waiter := s.waiting(sharing(s.Command(other, "--", "job", "alloc:100")))
+		waiter.Stderr.Await("the first in line needs " + text.Size(peak+peak/4) + ",")
+	})
+}
+
+func TestCompatARetryTakesThePlaceThatTheOtherBuildKept(t *testing.T) {
+	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+		holder := s.holding(s.needing("1M"))
+		try := s.waiting(s.Command(one, "--", "job", "note:retry"))
+		try.Signal(syscall.SIGTERM)
+		try.Wait()
+		later := s.waiting(s.wrapped("job", "note:later"))
+		retry := s.waiting(s.Command(other, "--", "job", "note:retry"))
+		holder.Finish()
+		retry.Exits(0)
+		later.Exits(0)
+		require.Equal(s.T, "retry\nlater\n", s.Read("log"))
+	})
+}
+
+func TestCompatEachBuildTakesOverTheOthersShims(t *testing.T) {
+	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+		locks := func(step string) bool {
+			before := len(s.entries())
+			s.Start(locktest.With(s.Command(s.In("shims/job"), step), "PATH="+s.In("shims")+":"+locktest.Bin())).Exits(0)
+			return len(s.entries()) > before
+		}
+		s.Run(one, "--shim", "shims", "job note:a")
+		require.True(s.T, locks("note:a"))
+		require.False(s.T, locks("note:b"))
+		s.Run(other, "--shim", "shims", "job note:b")
+		require.True(s.T, locks("note:b"))
+		require.True(s.T, s.Read("shims/job") == s.Read(locktest.Bin()+"/"+other), "the shim is the other build's now")
+	})
+}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
@@ -53,7 +53,8 @@ const holderCommand = "sh -c echo held; exec cat"
 func TestEachHoldLeavesOneEntryAndAJoinedRunNone(t *testing.T) {
 	s := parallel(t)
 	began := time.Now()
-	holder, waiter := s.holder(), s.waiting(s.wrapped("heavy-lock", "--", "sh", "-c", "exit 7"))
+	holder := s.holder()
+	waiter := s.waiting(s.wrapped("heavy-lock", "--", "sh", "-c", "exit 7"))
 	s.Start(s.Command("heavy-lock", "--timeout", "20ms", "--", "true")).Exits(75)
 	holder.Finish()
 	waiter.Exits(7)
@@ -95,7 +96,8 @@ func TestThePeakIsThatOfTheWholeTree(t *testing.T) {
 			time.Sleep(stay)
 			s.Run("touch", "ago", "bgo", "cgo")
 			p.Exits(0)
-			if s.awaitEnd(s.AwaitPID("cpid")); s.lastPeakMiB() >= 450 {
+			s.awaitEnd(s.AwaitPID("cpid"))
+			if s.lastPeakMiB() >= 450 {
 				break
 			}
 		}

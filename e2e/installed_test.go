@@ -3,8 +3,14 @@
 package e2e
 
 import (
+	"archive/zip"
+	"crypto/sha256"
+	"debug/elf"
+	"fmt"
+	"io/fs"
 	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,7 +21,8 @@ import (
 // This test installs a package, so it needs root on Debian: run mage dist installed.
 func TestInstalledFromTheDeb(t *testing.T) {
 	locktest.Need(t, "dpkg", "git", "rpm", "man", "bash", "zsh", "fish")
-	s, packages := sandbox{locktest.New(t)}, locktest.Root(t)+"/dist/heavy-lock_linux_"+runtime.GOARCH
+	s := sandbox{locktest.New(t)}
+	packages := locktest.Root(t) + "/dist/heavy-lock_linux_" + runtime.GOARCH
 	require.Contains(t, s.Run("rpm", "-qlp", packages+".rpm").Stdout.String(), "/usr/bin/heavy-lock\n")
 	require.NoFileExists(t, "/usr/bin/heavy-lock", "this test would remove it")
 	// A slim image tells dpkg to leave out man pages.
@@ -52,4 +59,39 @@ func TestInstalledFromTheDeb(t *testing.T) {
 			term.expect("<" + want + ">")
 		}
 	}
+}
+
+// Building the archives compiles the standard library six times, so this test uses
+// those that mage dist has written.
+func TestInstalledFromAnArchive(t *testing.T) {
+	s := parallel(t, "tar")
+	s.Run("cp", "-r", locktest.Root(t)+"/dist", ".")
+
+	sums := s.Read("dist/SHA256SUMS")
+	for _, platform := range []string{"darwin_amd64", "darwin_arm64", "linux_amd64", "linux_arm64"} {
+		name := "heavy-lock_" + platform + ".tar.gz"
+		require.Contains(t, sums, fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(s.Read("dist/"+name))), name))
+		s.Run("sh", "-c", "mkdir $0 && tar -xzf $1 -C $0", platform, "dist/"+name)
+		for _, file := range []string{"LICENSE", "man/heavy-lock.1", "completions/heavy-lock.bash", "completions/_heavy-lock", "completions/heavy-lock.fish"} {
+			require.FileExists(t, s.In(platform+"/"+file))
+		}
+		runsPs := strings.Contains(s.Read(platform+"/heavy-lock"), "ps printed nothing")
+		require.Equal(t, strings.HasPrefix(platform, "linux"), runsPs, "%s: macOS must not", platform)
+		if strings.HasPrefix(platform, "linux") {
+			binary, err := elf.Open(s.In(platform + "/heavy-lock"))
+			require.NoError(t, err)
+			require.Nil(t, binary.Section(".interp"), "it is static")
+			require.NoError(t, binary.Close())
+		}
+	}
+	for _, name := range []string{"heavy-lock_windows_amd64.zip", "heavy-lock_windows_arm64.zip"} {
+		packed := s.Read("dist/" + name)
+		require.Contains(t, sums, fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(packed)), name))
+		files, err := zip.NewReader(strings.NewReader(packed), int64(len(packed)))
+		require.NoError(t, err)
+		program, err := fs.ReadFile(files, "heavy-lock.exe")
+		require.NoError(t, err)
+		require.Equal(t, "MZ", string(program[:2]))
+	}
+	s.doesItsJob(s.In(runtime.GOOS + "_" + runtime.GOARCH + "/heavy-lock"))
 }

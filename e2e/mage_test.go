@@ -98,7 +98,8 @@ func TestEveryMageFormHoldsTheLockAndShowsTheCommandLine(t *testing.T) {
 	for _, form := range forms {
 		t.Run(form, func(t *testing.T) {
 			s := parallel(t, "mage")
-			holder, p := s.holder(), s.waiting(s.mage("form", form, "wait"))
+			holder := s.holder()
+			p := s.waiting(s.mage("form", form, "wait"))
 			require.NoFileExists(t, s.In("pid"))
 			holder.Finish()
 			s.AwaitPID("pid")
@@ -143,7 +144,8 @@ func TestCtrlCEndsAMageWaitForGood(t *testing.T) {
 	for _, target := range targets {
 		t.Run(strings.Join(target, " "), func(t *testing.T) {
 			s := parallel(t, "mage")
-			holder, p := s.holder(), s.waiting(s.mage(target...))
+			holder := s.holder()
+			p := s.waiting(s.mage(target...))
 			p.SignalGroup(syscall.SIGINT)
 			require.Regexp(t, "Error: heavy-lock: .*waiting for the lock", p.Exits(1).Stderr.String())
 			holder.Finish()
@@ -168,7 +170,8 @@ func TestMagesTimeoutEndsAWait(t *testing.T) {
 
 func TestParallelDependenciesShareOneWaitAndThenRunTogether(t *testing.T) {
 	s := parallel(t, "mage")
-	holder, p := s.holder(), s.waiting(s.mage("parallel"))
+	holder := s.holder()
+	p := s.waiting(s.mage("parallel"))
 	holder.Finish()
 	s.AwaitPID("apid")
 	s.AwaitPID("bpid")
@@ -182,7 +185,8 @@ func TestParallelDependenciesShareOneWaitAndThenRunTogether(t *testing.T) {
 
 func TestOneDependencyGivesUpWhileAnotherWaitsOn(t *testing.T) {
 	s := parallel(t, "mage")
-	holder, p := s.holder(), s.waiting(s.mage("impatient"))
+	holder := s.holder()
+	p := s.waiting(s.mage("impatient"))
 	s.awaitLog("deadline exceeded")
 	holder.Finish()
 	p.Exits(0)

@@ -101,7 +101,8 @@ func ask(in *os.File, name string) {
 func fullScreen() {
 	stty := func(args ...string) {
 		cmd := exec.Command("stty", args...)
-		cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
+		cmd.Stdin = os.Stdin
+		cmd.Stderr = os.Stderr
 		must(cmd.Run())
 	}
 	stty("raw", "-echo")

@@ -36,7 +36,8 @@ func (s sandbox) killedSudoHolder() {
 
 func TestAUserWaitsInLineBehindSudo(t *testing.T) {
 	s := parallel(t)
-	holder, cmd := s.holding(s.asSudo()), s.asSudo()
+	holder := s.holding(s.asSudo())
+	cmd := s.asSudo()
 	cmd.Args = append(cmd.Args, "true")
 	killed := s.waiting(cmd)
 	user := s.waiting(s.asUser("echo", "user"))

@@ -74,9 +74,11 @@ func TestSandboxPIDNamespaces(t *testing.T) {
 		for _, killed := range []bool{false, true} {
 			t.Run(fmt.Sprint(jailed, ", killed: ", killed), func(t *testing.T) {
 				s, _, ownPIDs := withCache(t)
-				jails, marks := map[string]jail{}, map[string]string{}
+				jails := map[string]jail{}
+				marks := map[string]string{}
 				for _, who := range strings.Split(jailed, " and ") {
-					jails[who], marks[who] = ownPIDs, `\*`
+					jails[who] = ownPIDs
+					marks[who] = `\*`
 				}
 				holder := s.holding(jails["holder"].in(s, "--"))
 				waiter := s.waiting(jails["waiter"].in(s, "--", "heavy-lock", "--no-wait", "--", "echo", "ran"))
@@ -111,7 +113,8 @@ func TestSandboxAKilledPID1IsDead(t *testing.T) {
 func TestSandboxMembersThatCannotSeeEachOtherShare(t *testing.T) {
 	s, _, ownPIDs := withCache(t)
 	member := func() *locktest.Process { return s.holding(sharing(ownPIDs.in(s, "--memory", "400M", "--"))) }
-	first, second := member(), member()
+	first := member()
+	second := member()
 	s.Start(sharing(ownPIDs.in(s, "--memory", "400M", "--no-wait", "--", "true"))).Exits(75)
 	first.Finish()
 	third := member()

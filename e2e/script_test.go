@@ -36,11 +36,14 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"need": func(ts *testscript.TestScript, _ bool, args []string) { ts.Check(locktest.Provide(args...)) },
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
-				code, err := 0, ts.Exec(args[1], args[2:]...)
+				code := 0
+				err := ts.Exec(args[1], args[2:]...)
 				if exit, ok := err.(*exec.ExitError); ok { //nolint:errorlint // Exec does not wrap it
-					code, err = exit.ExitCode(), nil
+					code = exit.ExitCode()
+					err = nil
 				}
-				if ts.Check(err); strconv.Itoa(code) != args[0] {
+				ts.Check(err)
+				if strconv.Itoa(code) != args[0] {
 					ts.Fatalf("exit code %d, want %s", code, args[0])
 				}
 			},

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
@@ -109,7 +109,8 @@ func (s sandbox) seesOneHolder(other string) {
 	outsider = s.waiting(s.Command(other, "--", "true"))
 	keeper := record.Decode([]byte(s.Read(s.Path))).PID
 	member.Signal(syscall.SIGKILL)
-	if s.awaitEnd(keeper); locktest.Ps(s.T, "stat", keeper) != "" {
+	s.awaitEnd(keeper)
+	if locktest.Ps(s.T, "stat", keeper) != "" {
 		s.wrap("true").Exits(0) // pid 1 may never collect it, and to the peer a zombie is live
 	}
 	outsider.Exits(0)

@@ -38,7 +38,10 @@ func (s sandbox) terminal(name string, args ...string) *terminal {
 	require.NoError(s.T, unix.SetNonblock(fd, true))
 
 	cmd := locktest.With(s.Command(name, args...), "PS1=[rc=$?] ", "HISTFILE=/dev/null", "PROMPT_COMMAND=", "LC_ALL=C", "TERM=dumb")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = tty, tty, tty, true
+	cmd.Stdin = tty
+	cmd.Stdout = tty
+	cmd.Stderr = tty
+	cmd.SysProcAttr.Setctty = true
 	term := &terminal{sandbox: s, Process: s.Start(cmd), master: os.NewFile(uintptr(fd), "pty"), screen: locktest.NewOutput(s.T)}
 	go func() { _, _ = io.Copy(term.screen, term.master) }()
 	s.T.Cleanup(func() {
@@ -73,7 +76,8 @@ func (t *terminal) expect(pattern string) (group string) {
 		rest := t.screen.String()[t.seen:]
 		at := re.FindStringSubmatchIndex(rest)
 		if at != nil {
-			t.seen, group = t.seen+at[1], rest[at[len(at)-2]:at[len(at)-1]]
+			t.seen = t.seen + at[1]
+			group = rest[at[len(at)-2]:at[len(at)-1]]
 		}
 		return at != nil
 	})

@@ -179,7 +179,8 @@ func TestAResizeAndAHangUpArrive(t *testing.T) {
 
 func TestCtrlCAndCtrlZWhileWaiting(t *testing.T) {
 	s := parallel(t)
-	holder, term := s.holder(), s.shell()
+	holder := s.holder()
+	term := s.shell()
 	term.enter(inScript(s, "", "heavy-lock -- job note:ran", "job note:went-on"))
 	term.expect("waiting for pid")
 	term.press(ctrlC)

@@ -66,7 +66,8 @@ func ExampleInspect() {
 
 func ExampleRun() {
 	cmd := exec.Command("go", "test", "./...")
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	if err := heavylock.Run(context.Background(), heavylock.Options{}, cmd); err != nil {
 		log.Fatal(err)
 	}

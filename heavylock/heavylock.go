@@ -9,8 +9,8 @@
 //
 // With HEAVY_LOCK_SLOTS set, runs that fit in memory have the lock together.
 //
-// The lock file is shared with implementations in other languages. "Rule N"
-// in this package's comments refers to docs/protocol.md.
+// The lock file is shared with implementations in other languages, as
+// docs/protocol.md describes.
 //
 // The package never handles a signal, changes the environment or exits.
 package heavylock
@@ -18,18 +18,11 @@ package heavylock
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 
-	"github.com/heavylock/heavy-lock/internal/line"
-	"github.com/heavylock/heavy-lock/internal/plan"
-	"github.com/heavylock/heavy-lock/internal/record"
-	"github.com/heavylock/heavy-lock/internal/report"
-	"github.com/heavylock/heavy-lock/internal/settings"
-	"github.com/heavylock/heavy-lock/internal/tenure"
-	"github.com/heavylock/heavy-lock/internal/wait"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/holding"
 )
 
 // Run starts cmd once it holds the lock, and waits for it. The command can join
@@ -46,7 +39,7 @@ func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 			return cmd.Run()
 		}
 		cmd.Env = append(cmd.Environ(), hold.Env()...)
-		return hold.taking.tenure.Run(cmd)
+		return hold.handle().RunCommand(cmd)
 	})
 }
 
@@ -61,15 +54,13 @@ func Do(ctx context.Context, opts Options, fn func(context.Context) error) (err 
 	}
 	code := 1 // if fn panics
 	defer func() {
-		if hold.took {
-			hold.taking.tenure.Exited(code)
-		}
+		hold.handle().SetExitCode(code)
 		if releaseErr := hold.Release(); err == nil {
 			err = releaseErr
 		}
 	}()
 	err = fn(NewContext(ctx, hold))
-	code = tenure.ExitCode(err)
+	code = holding.ExitCode(err)
 	return err
 }
 
@@ -82,54 +73,13 @@ func Do(ctx context.Context, opts Options, fn func(context.Context) error) (err 
 // Cancelling ctx ends a wait, with an [*Error] that matches ctx.Err(), and a
 // ctx that is already done takes nothing. It never ends a hold.
 func Acquire(ctx context.Context, opts Options) (*Hold, error) {
-	return acquire(ctx, opts, (*wait.Run).Wait)
+	handle, err := acquire.Acquire(ctx, opts.call())
+	return (*Hold)(handle), publicError(err)
 }
 
 // TryAcquire is [Acquire] without the wait. It returns a [*BusyError] when the
 // lock is held or others are in line for it.
 func TryAcquire(ctx context.Context, opts Options) (*Hold, error) {
-	return acquire(ctx, opts, (*wait.Run).Try)
-}
-
-// toldOfCI keeps the notice to one line in a process.
-var toldOfCI atomic.Bool
-
-func acquire(ctx context.Context, opts Options, take func(*wait.Run, context.Context) (*tenure.Tenure, error)) (*Hold, error) {
-	opts = opts.withDefaults()
-	path, pathErr := opts.lockPath()
-	if err := ctx.Err(); err != nil {
-		return nil, &Error{Op: opWait, Path: path, Err: err}
-	}
-	if hold := joinCarried(ctx, func(held string) bool { return opts.Path == "" || samePath(held, path) }); hold != nil {
-		return opts.accept(hold)
-	}
-	if ci := opts.Getenv(envCI); ci != "" { // rule 8
-		if (ci == "0" || strings.EqualFold(ci, "false")) && !toldOfCI.Swap(true) {
-			fmt.Fprintf(report.NewOutbox(opts.Stderr), "heavy-lock: CI=%s skips the lock, as any value does; unset CI to use it\n", ci)
-		}
-		return &Hold{taking: &taking{holds: 1}}, nil
-	}
-	if pathErr != nil {
-		return nil, &Error{Op: opLocate, Path: path, Err: pathErr}
-	}
-	if hold := joinInherited(path, opts.Getenv(envID)); hold != nil { // rule 7
-		return opts.accept(hold)
-	}
-	req := wait.Request{Path: path, ID: record.NewID(), Command: opts.Command, KnownAs: wait.KnownIn(ctx), Stderr: opts.Stderr, Pace: plan.UsualPace()}
-	if req.Pace.Poll = opts.PollInterval; !line.Pollers {
-		req.Pace.Mark = 0
-	}
-	var err error
-	if req.Settings, err = opts.settings(); err != nil {
-		return nil, &Error{Op: opTake, Path: path, Err: err}
-	}
-	run, err := wait.New(req)
-	if err != nil {
-		return nil, failure(path, err)
-	}
-	held, err := take(run, ctx)
-	if err != nil {
-		return nil, failure(path, err)
-	}
-	return newHold(path, held, opts.Getenv(settings.EnvFirst) != ""), nil
+	handle, err := acquire.TryAcquire(ctx, opts.call())
+	return (*Hold)(handle), publicError(err)
 }

@@ -17,7 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/system/safefile"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/internal/testkit/rig"
 )
@@ -60,14 +60,19 @@ func TestEveryEndingLeavesNothingBehind(t *testing.T) {
 		},
 		"reclaim": func(_ *testing.T, s rig.Sandbox) { s.DeadHolder(); s.Free() },
 		"served wait": func(t *testing.T, s rig.Sandbox) {
-			hold, w := s.Hold(), s.Queue("waiter")
+			hold := s.Hold()
+			w := s.Queue("waiter")
 			require.NoError(t, hold.Release())
 			w.Served()
 			require.NoError(t, w.Stderr.Close())
 		},
 		"cancelled wait": func(t *testing.T, s rig.Sandbox) {
-			hold, stderr, opts, ended := s.Hold(), locktest.NewOutput(t), s.Options(), make(chan error)
-			opts.PollInterval, opts.Stderr = time.Hour, stderr
+			hold := s.Hold()
+			stderr := locktest.NewOutput(t)
+			opts := s.Options()
+			ended := make(chan error)
+			opts.PollInterval = time.Hour
+			opts.Stderr = stderr
 			ctx, cancel := context.WithCancel(background)
 			go func() { ended <- heavylock.Do(ctx, opts, nil) }()
 			stderr.Await("waiting for")
@@ -172,7 +177,8 @@ func TestHoldsJoinAndTheLastReleaseFrees(t *testing.T) {
 }
 
 func TestAContextJoinsOnlyTheLockThatPathNames(t *testing.T) {
-	a, b := rig.Parallel(t), rig.New(t)
+	a := rig.Parallel(t)
+	b := rig.New(t)
 	_, carries := heavylock.FromContext(background)
 	require.False(t, carries)
 	require.NoError(t, heavylock.Do(background, heavylock.Options{Path: a.Path}, func(ctx context.Context) error {
@@ -229,7 +235,9 @@ func TestCISkipsTheLock(t *testing.T) {
 
 func TestThePathComesFromOptionsThenTheVariableThenHome(t *testing.T) {
 	s := rig.Parallel(t)
-	option, variable, home := s.In("a/b/option"), s.In("c/variable"), s.In("home")
+	option := s.In("a/b/option")
+	variable := s.In("c/variable")
+	home := s.In("home")
 	for want, opts := range map[string]heavylock.Options{
 		option:   {Path: option, Getenv: rig.Env(rig.EnvPath, variable, "HOME", home)},
 		variable: {Getenv: rig.Env(rig.EnvPath, variable, "HOME", home)},
@@ -249,7 +257,7 @@ func TestZeroOptionsUseTheProcess(t *testing.T) {
 
 func TestARecordTooLargeToReadIsRefused(t *testing.T) {
 	s := rig.Parallel(t)
-	_, err := heavylock.Acquire(background, heavylock.Options{Path: s.Path, Command: strings.Repeat("x", record.MaxSize+1)})
+	_, err := heavylock.Acquire(background, heavylock.Options{Path: s.Path, Command: strings.Repeat("x", safefile.MaxSize+1)})
 	require.ErrorContains(t, err, "larger than 16 MiB")
 	s.RequireClean()
 }

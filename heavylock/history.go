@@ -1,19 +1,19 @@
 package heavylock
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
 // Entry is a hold that has ended. Its text comes from another process, as a
 // [Holder]'s does, and is cut if it was long.
 type Entry struct {
-	Command   string
-	Cwd       string
+	Command   string        // what it ran
+	Cwd       string        // its working folder
 	StartedAt time.Time     // when it took the lock, to the millisecond
 	Waited    time.Duration // before StartedAt
 	Held      time.Duration // after StartedAt
@@ -25,17 +25,32 @@ type Entry struct {
 // at least, or none if the history is off. With an error, it still returns
 // those that it could read.
 func History(ctx context.Context, opts Options) ([]Entry, error) {
-	chosen, err := opts.withDefaults().settings()
-	var stored []history.Entry
-	if err = cmp.Or(ctx.Err(), err); err == nil {
-		stored, err = history.Store(chosen.History).Entries()
-	}
+	stored, err := readHistory(ctx, opts)
 	var entries []Entry
 	for _, e := range stored {
-		entries = append(entries, Entry{e.Command, e.Cwd, e.StartedAt, e.Waited, e.Held, e.Peak, e.ExitCode})
+		entries = append(entries, Entry{
+			Command:   e.Command,
+			Cwd:       e.Cwd,
+			StartedAt: e.StartedAt,
+			Waited:    e.Waited,
+			Held:      e.Held,
+			PeakBytes: e.Peak,
+			ExitCode:  e.ExitCode,
+		})
 	}
 	if err != nil {
-		err = fmt.Errorf("cannot read the history: %w", err)
+		return entries, fmt.Errorf("cannot read the history: %w", err)
 	}
-	return entries, err
+	return entries, nil
+}
+
+func readHistory(ctx context.Context, opts Options) ([]history.Entry, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	chosen, err := acquire.Options(opts).Settings()
+	if err != nil {
+		return nil, err
+	}
+	return history.Store(chosen.History).Entries()
 }

@@ -1,16 +1,11 @@
 package heavylock
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/forecast"
-	"github.com/heavylock/heavy-lock/internal/history"
-	"github.com/heavylock/heavy-lock/internal/lock"
-	"github.com/heavylock/heavy-lock/internal/memory"
-	"github.com/heavylock/heavy-lock/internal/plan"
-	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 )
 
 // Status is the lock at one moment.
@@ -65,36 +60,34 @@ type Waiter struct {
 // Inspect reports who holds the lock and who waits for it, also under CI.
 // It changes no file and delays no run.
 func Inspect(ctx context.Context, opts Options) (Status, error) {
-	opts = opts.withDefaults()
-	path, err := opts.lockPath()
+	seen, err := acquire.Inspect(ctx, acquire.Options(opts))
 	if err != nil {
-		return Status{}, &Error{Op: opLocate, Path: path, Err: err}
+		return Status{}, publicError(err)
 	}
-	chosen, err := opts.settings()
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return Status{}, &Error{Op: opInspect, Path: path, Err: err}
+	status := Status{Path: seen.Path, Holder: publicHolder(seen.Holder), Notes: seen.Notes}
+	for _, row := range seen.Running {
+		status.Running = append(status.Running, Running{
+			PID:            row.PID,
+			Command:        row.Command,
+			Cwd:            row.Cwd,
+			StartedAt:      row.Since,
+			ExpectedEnd:    row.ExpectedEnd(),
+			MemoryBytes:    row.Job.Use,
+			NeedBytes:      row.Job.Need,
+			OtherNamespace: row.Terms.Foreign(),
+		})
 	}
-	l := lock.New(path)
-	seen, err := l.Look()
-	if err != nil {
-		return Status{}, &Error{Op: opInspect, Path: path, Err: withHint(path, err)}
-	}
-	outlook := forecast.Survey(path, seen.Holder, history.Store(chosen.History))
-
-	status := Status{Path: path, Holder: publicHolder(seen.Holder)}
-	for _, r := range outlook.Running {
-		if !r.Terms.Shares() && l.Sees(seen.Holder) {
-			r.Plan.Use, _ = (&memory.Tree{Root: r.PID}).Sample()
-		}
-		status.Running = append(status.Running, Running{r.PID, r.Command, r.Cwd, r.Since, r.End(), r.Plan.Use, r.Plan.Need, r.Terms.Foreign()})
-	}
-	for _, w := range outlook.Line {
-		status.Waiters = append(status.Waiters, Waiter{w.PID, w.Command, w.Cwd, w.Since, w.Start.At, w.Start.AtLeast, w.Plan.Need, w.Terms.Foreign()})
-	}
-	for _, note := range []string{outlook.Why(), outlook.Hung(plan.UsualPace())} {
-		if note != "" {
-			status.Notes = append(status.Notes, note)
-		}
+	for _, row := range seen.Line {
+		status.Waiters = append(status.Waiters, Waiter{
+			PID:            row.PID,
+			Command:        row.Command,
+			Cwd:            row.Cwd,
+			Since:          row.Since,
+			ExpectedStart:  row.Start.At,
+			AtLeast:        row.Start.AtLeast,
+			NeedBytes:      row.Job.Need,
+			OtherNamespace: row.Terms.Foreign(),
+		})
 	}
 	return status, nil
 }
@@ -103,5 +96,12 @@ func publicHolder(h *record.Holder) *Holder {
 	if h == nil {
 		return nil
 	}
-	return &Holder{h.ID, h.PID, h.ProcessStartedAt, h.Command, h.Cwd, h.StartedAt}
+	return &Holder{
+		ID:               h.ID,
+		PID:              h.PID,
+		ProcessStartedAt: h.ProcessStartedAt,
+		Command:          h.Command,
+		Cwd:              h.Cwd,
+		StartedAt:        h.StartedAt,
+	}
 }

@@ -17,7 +17,9 @@ import (
 func TestInspectShowsTheLineAndChangesNothing(t *testing.T) {
 	s := rig.Parallel(t)
 	began := time.Now().Truncate(time.Millisecond)
-	holder, dead, waiter := s.HolderProcess("holder"), s.WaiterProcess("dead"), s.WaiterProcess("waiter")
+	holder := s.HolderProcess("holder")
+	dead := s.WaiterProcess("dead")
+	waiter := s.WaiterProcess("waiter")
 	for _, p := range []*locktest.Process{dead, waiter} {
 		p.Stop(syscall.SIGSTOP)
 	}

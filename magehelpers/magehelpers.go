@@ -17,6 +17,7 @@ import (
 	"github.com/magefile/mage/mg"
 
 	"github.com/heavylock/heavy-lock/heavylock"
+	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/magehelpers/internal/hold"
 )
 
@@ -24,7 +25,9 @@ import (
 // the exit code. fn's context carries the hold, for direct calls to heavylock.
 // Cancelling ctx ends this caller's wait, and no other's.
 func Do(ctx context.Context, fn func(context.Context) error) error {
-	return hold.Do(ctx, true, func(held *heavylock.Hold) error { return fn(heavylock.NewContext(ctx, held)) })
+	return hold.Do(ctx, hold.WholeProcess, "", func(handle *acquire.Handle) error {
+		return fn(acquire.NewContext(ctx, handle))
+	})
 }
 
 // Hold takes the lock for the rest of a target:
@@ -34,12 +37,12 @@ func Do(ctx context.Context, fn func(context.Context) error) error {
 // It fails by panicking, as [mg.Deps] does. Mage shows a dependency's panic to
 // its first dependant only, so use [Do] in one that several targets share.
 func Hold() (release func()) {
-	_, leave, err := hold.Enter(context.Background(), true)
+	user, err := hold.Enter(context.Background(), hold.WholeProcess, "")
 	if err != nil {
 		panic(err)
 	}
 	return func() {
-		if err := leave(); err != nil {
+		if err := user.Leave(); err != nil {
 			fmt.Fprintln(os.Stderr, err) // a panic would replace the target's own result
 		}
 	}

@@ -28,7 +28,8 @@ func TestMain(m *testing.M) { locktest.Main(m) }
 const id = "HEAVY_PROCESS_LOCK_ID"
 
 func configure(t *testing.T) (locktest.Sandbox, locktest.Output) {
-	s, stderr := locktest.New(t), locktest.NewOutput(t)
+	s := locktest.New(t)
+	stderr := locktest.NewOutput(t)
 	magehelpers.Configure(heavylock.Options{Path: s.Path, Command: "configured", Stderr: stderr})
 	t.Cleanup(func() { magehelpers.Configure(heavylock.Options{}) })
 	return s, stderr
@@ -37,7 +38,8 @@ func configure(t *testing.T) (locktest.Sandbox, locktest.Output) {
 func TestTheEnvironmentHasTheHoldAndThenTheEarlierValues(t *testing.T) {
 	s, _ := configure(t)
 	before := os.Environ()
-	outer, inner := magehelpers.Hold(), magehelpers.Hold()
+	outer := magehelpers.Hold()
+	inner := magehelpers.Hold()
 	outer()
 	outer()
 	require.Equal(t, s.Path, os.Getenv("HEAVY_PROCESS_LOCK"))
@@ -55,7 +57,10 @@ func (f writerFunc) Write(p []byte) (int, error) { f(p); return len(p), nil }
 func TestALockedCommandAloneGetsTheHold(t *testing.T) {
 	configure(t)
 	var childs, ours string
-	_, err := sh.ExecLocked(nil, writerFunc(func(p []byte) { childs, ours = string(p), os.Getenv(id) }), nil, "printenv", id)
+	_, err := sh.ExecLocked(nil, writerFunc(func(p []byte) {
+		childs = string(p)
+		ours = os.Getenv(id)
+	}), nil, "printenv", id)
 	require.NoError(t, err)
 	require.Len(t, childs, 37)
 	require.Empty(t, ours)
@@ -99,7 +104,8 @@ func TestManyCallersComeAndGo(t *testing.T) {
 					assert.Contains(t, s.Read(s.Path), `{"id":"`+os.Getenv(id)+`"`)
 					return nil
 				})
-				if cancel(); err != nil {
+				cancel()
+				if err != nil {
 					assert.ErrorIs(t, err, context.Canceled)
 					assert.Zero(t, i%2, "another's cancellation ended this wait")
 				}

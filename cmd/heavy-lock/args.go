@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,70 +10,65 @@ import (
 	"time"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
+	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/settings"
-	"github.com/heavylock/heavy-lock/internal/shim"
 )
 
-// A request is a valid command line.
-type request struct {
-	mode    manual.Mode
-	given   map[string]string // each flag's value, by name
-	command []string
-	typed   string // what the command is known by
-	rules   []shim.Rule
+// An invocation is a valid command line.
+type invocation struct {
+	mode  manual.Mode
+	given map[string]string // each flag that was given, with its value
 
-	timeout, since time.Duration
-	memory         int64
+	command []string      // what follows --
+	typed   string        // the command as waiters and the history know it
+	timeout time.Duration // of --timeout
+	memory  int64         // of --memory
+	since   time.Duration // of --since
+	rules   []shim.Rule   // what follows --shim FOLDER
 }
 
-func (r request) has(flag string) bool {
-	_, given := r.given[flag]
+func (inv invocation) has(flag string) bool {
+	_, given := inv.given[flag]
 	return given
 }
 
-// exclusive lists the flags of which only one may be given.
-var exclusive = [][]string{{"timeout", "no-wait"}, {"memory", "alone"}, {"json", "summary", "svg"}}
+// exclusiveFlags lists the groups of flags of which only one may be given.
+var exclusiveFlags = [][]string{{"timeout", "no-wait"}, {"memory", "alone"}, {"json", "summary", "svg"}}
 
-func parse(args []string) (request, error) {
-	req := request{mode: manual.Run}
+// parse reads the arguments. Each of its errors is a usage error.
+func parse(args []string) (invocation, error) {
+	inv := invocation{mode: manual.Run}
 	dashes := slices.Index(args, "--")
 	if dashes >= 0 {
-		args, req.command = args[:dashes], args[dashes+1:]
-		req.typed = strings.Join(req.command, " ")
+		inv.command = args[dashes+1:]
+		inv.typed = strings.Join(inv.command, " ")
+		args = args[:dashes]
 	}
-	words, err := req.readFlags(args)
+	words, err := inv.readFlags(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		return request{mode: manual.Help}, nil
+		return invocation{mode: manual.Help}, nil
 	case err != nil:
-		return req, err
-	case len(words) > 0 && !req.has("shim"):
-		return req, fmt.Errorf("unexpected %q: the command goes after --", words[0])
+		return inv, err
+	case len(words) > 0 && !inv.has("shim"):
+		return inv, fmt.Errorf("unexpected %q: the command goes after --", words[0])
 	}
-	if err := req.chooseMode(dashes >= 0); err != nil {
-		return req, err
+	if err := inv.chooseMode(dashes >= 0); err != nil {
+		return inv, err
 	}
-	err = cmp.Or(req.readRules(words), value(req, "memory", settings.Size, &req.memory),
-		value(req, "timeout", settings.Duration, &req.timeout), value(req, "since", settings.Duration, &req.since))
-	return req, err
+	if err := inv.checkCombination(); err != nil {
+		return inv, err
+	}
+	if inv.mode == manual.Shim {
+		err = inv.readRules(words)
+	} else {
+		err = inv.readValues()
+	}
+	return inv, err
 }
 
-func (r *request) readRules(words []string) error {
-	if folder := r.given["shim"]; r.has("shim") && (folder == "" || folder[0] == '-' || settings.Unexpanded(folder) != nil) {
-		return fmt.Errorf("--shim takes a folder, with any ~ or variable expanded, not %q", folder)
-	}
-	for _, word := range words {
-		rule, err := shim.ParseRule(word)
-		if err != nil {
-			return err
-		}
-		r.rules = append(r.rules, rule)
-	}
-	return nil
-}
-
-// readFlags returns the words that follow the flags.
-func (r *request) readFlags(args []string) ([]string, error) {
+// readFlags fills in inv.given, and returns the words that follow the flags.
+func (inv *invocation) readFlags(args []string) ([]string, error) {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	for _, f := range manual.Flags {
@@ -85,55 +79,87 @@ func (r *request) readFlags(args []string) ([]string, error) {
 		}
 	}
 	err := flags.Parse(args)
-	r.given = map[string]string{}
+	inv.given = map[string]string{}
 	flags.Visit(func(f *flag.Flag) {
-		if f.DefValue == "" || f.Value.String() == "true" {
-			r.given[f.Name] = f.Value.String()
+		takesValue := f.DefValue == ""
+		if takesValue || f.Value.String() == "true" { // --first=false is no --first
+			inv.given[f.Name] = f.Value.String()
 		}
 	})
 	return flags.Args(), err
 }
 
-func (r *request) chooseMode(dashes bool) error {
+// chooseMode sets the mode by the one flag that names it, if there is such a flag.
+func (inv *invocation) chooseMode(hasDashes bool) error {
 	for _, f := range manual.Flags {
-		if f.With != nil || !r.has(f.Name) {
+		if !f.IsMode() || !inv.has(f.Name) {
 			continue
 		}
-		if r.mode != manual.Run || dashes {
+		if inv.mode != manual.Run || hasDashes {
 			return fmt.Errorf("--%s goes without a command or another mode", f.Name)
 		}
-		r.mode = manual.Mode(f.Name)
+		inv.mode = manual.Mode(f.Name)
 	}
+	return nil
+}
+
+// checkCombination refuses flags that do not go with the mode, or with each other.
+func (inv *invocation) checkCombination() error {
 	for _, f := range manual.Flags {
-		if f.With != nil && r.has(f.Name) && !slices.Contains(f.With, r.mode) {
+		if !f.IsMode() && inv.has(f.Name) && !slices.Contains(f.With, inv.mode) {
 			return fmt.Errorf("--%s goes with %s", f.Name, f.Modes())
 		}
 	}
-	for _, group := range exclusive {
-		if given := slices.DeleteFunc(slices.Clone(group), func(name string) bool { return !r.has(name) }); len(given) > 1 {
+	for _, group := range exclusiveFlags {
+		given := slices.DeleteFunc(slices.Clone(group), func(name string) bool { return !inv.has(name) })
+		if len(given) > 1 {
 			return fmt.Errorf("give --%s or --%s, not both", given[0], given[1])
 		}
 	}
-	if r.mode == manual.Run && len(r.command) == 0 {
+	if inv.mode == manual.Run && len(inv.command) == 0 {
 		return errors.New("no command: put one after --")
 	}
 	return nil
 }
 
-// value reads a flag's value, if it was given.
-func value[T time.Duration | int64](r request, name string, read func(string) (T, error), into *T) (err error) {
-	if !r.has(name) {
-		return nil
+// readRules checks the folder of --shim, and reads the words after it.
+func (inv *invocation) readRules(words []string) error {
+	folder := inv.given["shim"]
+	if folder == "" || folder[0] == '-' || settings.Unexpanded(folder) != nil {
+		return fmt.Errorf("--shim takes a folder, with any ~ or variable expanded, not %q", folder)
 	}
-	if *into, err = read(r.given[name]); err != nil {
-		return fmt.Errorf("--%s %w", name, err)
+	for _, word := range words {
+		rule, err := shim.ParseRule(word)
+		if err != nil {
+			return err
+		}
+		inv.rules = append(inv.rules, rule)
 	}
 	return nil
 }
 
-func (r request) givingUp() string {
-	if r.timeout == 0 {
-		return "not waiting"
+// readValues reads the flags that take a size or a duration.
+func (inv *invocation) readValues() (err error) {
+	inv.memory, err = flagValue(inv, "memory", settings.Size)
+	if err != nil {
+		return err
 	}
-	return "gave up after " + r.timeout.String()
+	inv.timeout, err = flagValue(inv, "timeout", settings.Duration)
+	if err != nil {
+		return err
+	}
+	inv.since, err = flagValue(inv, "since", settings.Duration)
+	return err
+}
+
+// flagValue reads a flag's value, or returns 0 if the flag was not given.
+func flagValue[T time.Duration | int64](inv *invocation, name string, read func(string) (T, error)) (T, error) {
+	if !inv.has(name) {
+		return 0, nil
+	}
+	value, err := read(inv.given[name])
+	if err != nil {
+		return 0, fmt.Errorf("--%s %w", name, err)
+	}
+	return value, nil
 }

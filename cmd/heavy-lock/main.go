@@ -9,11 +9,12 @@ import (
 	"runtime/debug"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
+	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/settings"
-	"github.com/heavylock/heavy-lock/internal/shim"
 	"github.com/heavylock/heavy-lock/taskfile"
 )
 
+// The exit codes of our own failures.
 const (
 	exitLock        = 1
 	exitUsage       = 2
@@ -22,19 +23,21 @@ const (
 )
 
 func main() {
-	if s, err := shim.Current(); err != nil {
+	s, err := shim.Current()
+	if err != nil {
 		complain(err)
 		exit(exitCannotStart)
-	} else if s != nil {
+	}
+	if s != nil {
 		actAsShim(s, os.Args[1:])
 	}
-	req, err := parse(os.Args[1:])
+	inv, err := parse(os.Args[1:])
 	if err != nil {
 		complain(err)
 		fmt.Fprint(stderr, "\n", manual.Usage())
 		exit(exitUsage)
 	}
-	switch req.mode {
+	switch inv.mode {
 	case manual.Help:
 		_, err = fmt.Print(manual.Usage())
 	case manual.Version:
@@ -42,13 +45,13 @@ func main() {
 	case manual.Taskfile:
 		_, err = fmt.Print(taskfile.YAML)
 	case manual.Status:
-		err = showStatus(req)
+		err = showStatus(inv)
 	case manual.History:
-		err = showHistory(req)
+		err = showHistory(inv)
 	case manual.Shim:
-		err = installShims(req)
+		err = installShims(inv)
 	case manual.Run:
-		runLocked(req)
+		runLocked(inv)
 	}
 	if err != nil {
 		complain(err)

@@ -9,90 +9,109 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/child"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/command/supervise"
 	"github.com/heavylock/heavy-lock/internal/settings"
-	"github.com/heavylock/heavy-lock/internal/tenure"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // runLocked runs a command under the lock, and exits as it did.
-func runLocked(req request) {
+func runLocked(inv invocation) {
 	// A run does one thing at a time, and waking a second thread only slows a
 	// hand-off. The switch costs more than that saves on a run that is over at once.
 	time.AfterFunc(15*time.Millisecond, func() { runtime.GOMAXPROCS(1) })
-	runner := child.NewRunner()
-	result := run(runner, req)
+	runner := supervise.NewRunner()
+	result := run(runner, inv)
 	stderr.Flush(lastWords)
 	runner.Exit(result)
 }
 
-// run returns with the lock released.
-func run(runner *child.Runner, req request) child.Result {
+// run takes the lock and runs the command. It returns with the lock released.
+func run(runner *supervise.Runner, inv invocation) supervise.Result {
 	ctx, endWait := runner.Waiting()
-	hold, err := acquire(ctx, req)
+	handle, err := takeLock(ctx, inv)
 	if err == nil {
-		defer release(hold)
+		defer release(handle)
 	}
 	if result, signalled := endWait(); signalled {
 		say("signal %d (%v) ended the wait; the command did not run", int(result.Signal), result.Signal)
 		return result
 	}
-	if busy := (*heavylock.BusyError)(nil); errors.As(err, &busy) {
-		complain(fmt.Errorf("%s: %w", req.givingUp(), err))
-		return child.Result{Code: exitBusy}
+	var busy *acquire.Busy
+	if errors.As(err, &busy) {
+		complain(fmt.Errorf("%s: %w", givingUp(inv.timeout), busy))
+		return supervise.Result{Code: exitBusy}
 	}
 	if err != nil {
 		complain(err)
-		return child.Result{Code: exitCode(err)}
+		return supervise.Result{Code: exitCode(err)}
 	}
-	held := tenure.Of(hold)
-	held.WarnIfHung(func(warning string) { say("%s", warning) })
-	result := execute(runner, req, hold.Env())
-	held.Saw(result.Peak)
-	held.Exited(result.Code)
+
+	hold := handle.Hold()
+	if hold == nil { // it has joined a hold, or CI is set
+		return execute(runner, inv, handle.Env())
+	}
+	hold.WarnIfHung(func(warning string) { say("%s", warning) })
+	result := execute(runner, inv, handle.Env())
+	hold.AddPeak(result.Peak)
+	hold.SetExitCode(result.Code)
 	return result
 }
 
-func execute(runner *child.Runner, req request, env []string) child.Result {
+func givingUp(timeout time.Duration) string {
+	if timeout == 0 {
+		return "not waiting"
+	}
+	return "gave up after " + timeout.String()
+}
+
+// execute runs the command with the "key=value" variables in env.
+func execute(runner *supervise.Runner, inv invocation, env []string) supervise.Result {
 	for _, variable := range env {
 		key, value, _ := strings.Cut(variable, "=")
 		_ = os.Setenv(key, value) // fails only on a NUL, which no path that worked can have
 	}
 	_ = os.Unsetenv(settings.EnvFirst)
-	result, err := runner.Run(req.command)
+	result, err := runner.Run(inv.command)
 	if err != nil {
-		complain(fmt.Errorf("cannot start `%s`: %w%s", text.Cut(req.command[0], 4<<10), err, startHint(req.command[0])))
-		return child.Result{Code: exitCannotStart}
+		complain(fmt.Errorf("cannot start `%s`: %w%s", text.Cut(inv.command[0], 4<<10), err, startHint(inv.command[0])))
+		return supervise.Result{Code: exitCannotStart}
 	}
 	if result.Surprise {
 		say("the command was ended by signal %d (%v)", int(result.Signal), result.Signal)
 	}
 	if result.Stragglers {
-		say("part of the command still runs %v after it was told to end; releasing the lock", child.Linger)
+		say("part of the command still runs %v after it was told to end; releasing the lock", supervise.Linger)
 	}
 	return result
 }
 
-func acquire(ctx context.Context, req request) (*heavylock.Hold, error) {
-	opts := heavylock.Options{Command: req.typed, Stderr: stderr, First: req.has("first"), Memory: req.memory, Alone: req.has("alone")}
-	if !req.has("timeout") && !req.has("no-wait") {
-		return heavylock.Acquire(ctx, opts)
+// takeLock waits for the lock, for as long as the flags allow.
+func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
+	call := acquire.Call{Options: acquire.Options{
+		Command: inv.typed,
+		Stderr:  stderr,
+		First:   inv.has("first"),
+		Memory:  inv.memory,
+		Alone:   inv.has("alone"),
+	}}
+	if !inv.has("timeout") && !inv.has("no-wait") {
+		return acquire.Acquire(ctx, call)
 	}
-	limited, cancel := context.WithTimeout(ctx, req.timeout)
+	limited, cancel := context.WithTimeout(ctx, inv.timeout)
 	defer cancel()
-	hold, err := heavylock.Acquire(limited, opts)
+	handle, err := acquire.Acquire(limited, call)
 	if errors.Is(err, context.DeadlineExceeded) {
 		// A last try takes a free lock however short the limit was, and
 		// otherwise names the holder.
-		return heavylock.TryAcquire(ctx, opts)
+		return acquire.TryAcquire(ctx, call)
 	}
-	return hold, err
+	return handle, err
 }
 
 // release reports a failure, but leaves the exit code to the command.
-func release(hold *heavylock.Hold) {
-	if err := hold.Release(); err != nil {
+func release(handle *acquire.Handle) {
+	if err := handle.Release(); err != nil {
 		complain(err)
 	}
 }

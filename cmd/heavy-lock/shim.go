@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/heavylock/heavy-lock/internal/child"
-	"github.com/heavylock/heavy-lock/internal/shim"
+	"github.com/heavylock/heavy-lock/internal/command/shim"
+	"github.com/heavylock/heavy-lock/internal/command/supervise"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -18,22 +18,23 @@ func actAsShim(s *shim.Shim, args []string) {
 	switch {
 	case err != nil:
 	case s.Matches(args):
-		runLocked(request{command: argv, typed: strings.Join(append([]string{s.Program}, args...), " ")})
+		runLocked(invocation{command: argv, typed: strings.Join(append([]string{s.Program}, args...), " ")})
 	default:
-		err = child.Become(argv)
+		err = supervise.Become(argv)
 	}
 	say("cannot start `%s`: %v", s.Program, err)
 	exit(exitCannotStart)
 }
 
-func installShims(req request) error {
-	folder, err := filepath.Abs(req.given["shim"])
+func installShims(inv invocation) error {
+	folder, err := filepath.Abs(inv.given["shim"])
 	if err != nil {
 		return err
 	}
-	rules := req.rules
+	rules := inv.rules
 	if rules == nil {
-		if rules = shim.Usual(); rules == nil {
+		rules = shim.Usual()
+		if rules == nil {
 			return errors.New("none of the usual heavy programs is installed; name yours, as in: --shim FOLDER 'go test'")
 		}
 	}
@@ -42,7 +43,8 @@ func installShims(req request) error {
 	}
 	fmt.Println("These commands take the lock:")
 	for _, rule := range rules {
-		if fmt.Print("  ", rule); !shim.Installed(rule[0]) {
+		fmt.Print("  ", rule)
+		if !shim.Installed(rule[0]) {
 			fmt.Print(" (not installed)")
 		}
 		fmt.Println()

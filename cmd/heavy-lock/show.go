@@ -10,24 +10,24 @@ import (
 	"time"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/view"
-	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
-func showStatus(req request) error {
-	status, err := heavylock.Inspect(context.Background(), heavylock.Options{})
+func showStatus(inv invocation) error {
+	status, err := acquire.Inspect(context.Background(), acquire.Options{})
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
-	if req.has("json") {
+	if inv.has("json") {
 		return cmp.Or(view.StatusJSON(out, status), out.Flush())
 	}
-	return cmp.Or(view.Status(out, status, time.Now()), out.Flush())
+	return cmp.Or(view.Status(out, status), out.Flush())
 }
 
-func showHistory(req request) error {
+func showHistory(inv invocation) error {
 	chosen, err := settings.Read(os.Getenv)
 	if err != nil {
 		return err
@@ -37,17 +37,18 @@ func showHistory(req request) error {
 		return fmt.Errorf("no history is kept: %s is off, or there is no home folder", settings.EnvHistory)
 	}
 	entries, readErr := store.Entries()
-	if since := time.Now().Add(-req.since); req.has("since") {
+	if inv.has("since") {
+		since := time.Now().Add(-inv.since)
 		entries = slices.DeleteFunc(entries, func(e history.Entry) bool { return e.StartedAt.Add(e.Held).Before(since) })
 	}
 
 	show := view.History
 	switch {
-	case req.has("json"):
+	case inv.has("json"):
 		show = view.HistoryJSON
-	case req.has("summary"):
+	case inv.has("summary"):
 		show = view.Summary
-	case req.has("svg"):
+	case inv.has("svg"):
 		show = view.SVG
 	}
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)

@@ -8,12 +8,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/report"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // stderr carries all that we say, and never holds us up.
-var stderr = report.NewOutbox(survivingStderr{})
+var stderr = text.NewOutbox(survivingStderr{})
 
 // lastWords is how long a slow reader may keep us from exiting.
 const lastWords = time.Second

@@ -43,7 +43,8 @@ func TestTheLineIsServedInOrderAndShown(t *testing.T) {
 // With no poll, only the bell and the watch on the holder can serve these.
 func TestNoWaiterNeedsAPoll(t *testing.T) {
 	s := parallel(t)
-	holder, waiters := s.holder(), s.QueueMany(10, rig.NeverPolls)
+	holder := s.holder()
+	waiters := s.QueueMany(10, rig.NeverPolls)
 	holder.Signal(syscall.SIGKILL)
 	rig.ServeInOrder(t, waiters...)
 	s.requireClean()
@@ -115,7 +116,8 @@ func TestHistoryAndSharing(t *testing.T) {
 	sharing := func(line string) *exec.Cmd {
 		return locktest.With(s.locked(line), "HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1000M")
 	}
-	a, b := s.holding("a", sharing("--memory 400M -- job wait:a")), s.holding("b", sharing("--memory 400M -- job wait:b"))
+	a := s.holding("a", sharing("--memory 400M -- job wait:a"))
+	b := s.holding("b", sharing("--memory 400M -- job wait:b"))
 	c := s.waiting(sharing("--memory 400M -- heavy-lock --no-wait -- job wait:c"))
 	c.Stderr.Await("800 MiB of the budget of 1000 MiB is taken")
 	alone := s.waiting(s.locked("-- job note:alone"))

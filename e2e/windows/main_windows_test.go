@@ -18,7 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/internal/testkit/rig"
 )

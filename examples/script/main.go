@@ -29,6 +29,7 @@ func main() {
 // run starts a command inside the hold, which ctx carries.
 func run(ctx context.Context, name string, args ...string) error {
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	return heavylock.Run(ctx, heavylock.Options{}, cmd)
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/internal/testkit/rig"
-	"github.com/heavylock/heavy-lock/internal/wait"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -74,7 +74,8 @@ func TestClearingSparesTheFilesOfLiveRuns(t *testing.T) {
 	// A ticket that is still being made is no more at risk.
 	s = rig.New(t)
 	pause, made, resume := rig.PauseAt(t, "wrote a note")
-	hold, w := s.Hold(), s.StartWait("slow", pause)
+	hold := s.Hold()
+	w := s.StartWait("slow", pause)
 	made()
 	require.NoError(t, hold.Release())
 	entries, err := os.ReadDir(s.Path + ".queue")
@@ -132,7 +133,8 @@ func TestAnObstacleAtAFileThatExclusionNeedsIsAnError(t *testing.T) {
 	for kind := range obstacles {
 		for _, suffix := range []string{"", ".gate", ".reclaim", ".ID.draft"} {
 			t.Run(kind+" at lock"+suffix, func(t *testing.T) {
-				s, id := rig.Parallel(t), record.NewID()
+				s := rig.Parallel(t)
+				id := record.NewID()
 				suffix := strings.Replace(suffix, "ID", id, 1)
 				if suffix != "" {
 					s.DeadHolder()
@@ -143,7 +145,7 @@ func TestAnObstacleAtAFileThatExclusionNeedsIsAnError(t *testing.T) {
 				}
 				err := s.StartWait("test", func(r *rig.Run) { r.ID = id }).Result()
 				require.ErrorContains(t, err, s.Path+suffix)
-				require.ErrorAs(t, err, new(wait.FileError), "which gets the hint to set HEAVY_PROCESS_LOCK")
+				require.ErrorAs(t, err, new(acquire.FileError), "which gets the hint to set HEAVY_PROCESS_LOCK")
 				untouched()
 				require.Subset(t, []string{"heavy.lock", "heavy.lock" + suffix}, s.Files())
 			})
@@ -155,7 +157,8 @@ func TestAnObstacleAtADeadRunsFilesIsLeftWhole(t *testing.T) {
 	for kind := range obstacles {
 		for _, suffix := range []string{".draft", ".stale"} {
 			t.Run(kind+" at "+suffix, func(t *testing.T) {
-				s, id := rig.Parallel(t), record.NewID()
+				s := rig.Parallel(t)
+				id := record.NewID()
 				s.Write(s.Path+".gate", locktest.Record(t, id, locktest.NoPID, "crashed", time.Now()))
 				untouched := obstruct(s, kind, s.Path+"."+id+suffix)
 				s.Hold()
@@ -176,7 +179,8 @@ func TestAnObstacleInTheLineIsWorkedAround(t *testing.T) {
 				s := rig.Parallel(t)
 				require.NoError(t, os.MkdirAll(filepath.Dir(s.Path+suffix), 0o777))
 				untouched := obstruct(s, kind, s.Path+suffix)
-				hold, w := s.Hold(), s.Queue("waiter")
+				hold := s.Hold()
+				w := s.Queue("waiter")
 				require.NotNil(t, s.Status().Holder)
 				require.NoError(t, hold.Release())
 				w.Served()
@@ -190,7 +194,7 @@ func TestNoHardLinksIsAnError(t *testing.T) {
 	s := rig.Parallel(t)
 	err := s.StartWait("test", rig.At("link", func() error { return syscall.EPERM })).Result()
 	require.EqualError(t, err, "cannot make a hard link: operation not permitted")
-	require.ErrorAs(t, err, new(wait.FileError))
+	require.ErrorAs(t, err, new(acquire.FileError))
 	require.ErrorIs(t, err, syscall.EPERM)
 	s.RequireClean()
 }
@@ -198,7 +202,8 @@ func TestNoHardLinksIsAnError(t *testing.T) {
 // With both files gone nothing excludes the waiter: docs/protocol.md states the limit.
 func TestTheFolderDeletedDuringAHoldAndAWait(t *testing.T) {
 	s := rig.Parallel(t)
-	hold, w := s.Hold(), s.Queue("waiter")
+	hold := s.Hold()
+	w := s.Queue("waiter")
 	require.NoError(t, os.Rename(s.Folder(), s.In("deleted")))
 	require.NoError(t, w.Result())
 	require.NoError(t, hold.Release())

@@ -7,7 +7,14 @@ import (
 	"strconv"
 )
 
-// The variables of this implementation. Those of the protocol are in heavylock.
+// The variables of the protocol, which other implementations read too.
+const (
+	EnvPath = "HEAVY_PROCESS_LOCK"
+	EnvID   = "HEAVY_PROCESS_LOCK_ID"
+	EnvCI   = "CI"
+)
+
+// The variables of this implementation.
 const (
 	EnvHistory = "HEAVY_LOCK_HISTORY"
 	EnvFirst   = "HEAVY_LOCK_FIRST"
@@ -36,16 +43,19 @@ type Settings struct {
 // Read fails with a *BadValue.
 func Read(getenv func(string) string) (s Settings, err error) {
 	if typed := getenv(EnvSlots); typed != "" {
-		if s.Slots, err = strconv.ParseInt(typed, 10, 32); err != nil || s.Slots < 1 {
+		s.Slots, err = strconv.ParseInt(typed, 10, 32)
+		if err != nil || s.Slots < 1 {
 			return s, &BadValue{EnvSlots, fmt.Errorf("takes a whole number from 1 up, not %q", typed)}
 		}
 	}
 	if typed := getenv(EnvBudget); typed != "" {
-		if s.Budget, err = Size(typed); err != nil {
+		s.Budget, err = Size(typed)
+		if err != nil {
 			return s, &BadValue{EnvBudget, err}
 		}
 	}
-	if s.History, err = historyFolder(getenv); err != nil {
+	s.History, err = historyFolder(getenv)
+	if err != nil {
 		return s, &BadValue{EnvHistory, fmt.Errorf("takes a folder or off: %w", err)}
 	}
 	return s, nil

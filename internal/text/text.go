@@ -76,3 +76,13 @@ func Size(bytes int64) string {
 	}
 	return units.CustomSize("%.1f %s", float64(bytes>>20)/1024, 1024, []string{"GiB", "TiB", "PiB"})
 }
+
+// In words a time to come, such as "in about 3m 10s". With atLeast set, d is only
+// a lower bound.
+func In(d time.Duration, atLeast bool) string {
+	span := Elapsed(max(d, time.Second))
+	if atLeast {
+		return "in at least " + span
+	}
+	return "in about " + span
+}

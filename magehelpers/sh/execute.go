@@ -12,21 +12,20 @@ import (
 
 	"github.com/magefile/mage/mg"
 
-	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/tenure"
+	"github.com/heavylock/heavy-lock/internal/acquire"
 )
 
 // execute does what Mage's Exec does, with env laid over the hold's variables.
 // Exec itself will not do, since it never tells which process it started. The
 // tests in e2e hold the two to the same output, errors and exit codes.
-func execute(held *heavylock.Hold, env map[string]string, stdout, stderr io.Writer, argv []string) (ran bool, err error) {
+func execute(handle *acquire.Handle, env map[string]string, stdout, stderr io.Writer, argv []string) (ran bool, err error) {
 	added := map[string]string{}
-	for _, variable := range held.Env() {
+	for _, variable := range handle.Env() {
 		key, value, _ := strings.Cut(variable, "=")
 		added[key] = value
 	}
 	maps.Copy(added, env)
-	if held.Env() == nil { // under CI
+	if handle.Env() == nil { // under CI
 		return Exec(added, stdout, stderr, argv[0], argv[1:]...)
 	}
 
@@ -44,13 +43,18 @@ func execute(held *heavylock.Hold, env map[string]string, stdout, stderr io.Writ
 		log.Println("exec:", argv[0], strings.Join(quoted[1:], " "))
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdin, stdout, stderr, os.Environ()
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	cmd.Env = os.Environ()
 	for key, value := range added {
 		cmd.Env = append(cmd.Env, key+"="+value)
 	}
 
-	err = tenure.Of(held).Run(cmd)
-	switch typed, code := argv[0]+" "+strings.Join(argv[1:], " "), ExitStatus(err); {
+	err = handle.RunCommand(cmd)
+	typed := argv[0] + " " + strings.Join(argv[1:], " ")
+	code := ExitStatus(err)
+	switch {
 	case err == nil:
 		return true, nil
 	case CmdRan(err):

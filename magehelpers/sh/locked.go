@@ -9,8 +9,7 @@ import (
 
 	"github.com/magefile/mage/mg"
 
-	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/wait"
+	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/magehelpers/internal/hold"
 )
 
@@ -51,8 +50,8 @@ func OutputWithLocked(env map[string]string, cmd string, args ...string) (out st
 // ExecLocked is [Exec] under the lock. If the lock cannot be taken, ran is false.
 func ExecLocked(env map[string]string, stdout, stderr io.Writer, cmd string, args ...string) (ran bool, err error) {
 	argv := append([]string{cmd}, args...)
-	err = hold.Do(wait.KnownAs(context.Background(), strings.Join(argv, " ")), false, func(held *heavylock.Hold) (err error) {
-		ran, err = execute(held, env, stdout, stderr, argv)
+	err = hold.Do(context.Background(), hold.OneCommand, strings.Join(argv, " "), func(handle *acquire.Handle) (err error) {
+		ran, err = execute(handle, env, stdout, stderr, argv)
 		return err
 	})
 	return ran, err

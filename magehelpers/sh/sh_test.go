@@ -32,7 +32,8 @@ func exports(t *testing.T, importPath string) map[string]string {
 			if !token.IsExported(name) {
 				continue
 			}
-			if found[name] = ""; object.Kind == ast.Fun {
+			found[name] = ""
+			if object.Kind == ast.Fun {
 				found[name] = types.ExprString(object.Decl.(*ast.FuncDecl).Type)
 			}
 		}
@@ -41,7 +42,8 @@ func exports(t *testing.T, importPath string) map[string]string {
 }
 
 func TestWeExportAllOfMagesSh(t *testing.T) {
-	mages, ours := exports(t, "github.com/magefile/mage/sh"), exports(t, "github.com/heavylock/heavy-lock/magehelpers/sh")
+	mages := exports(t, "github.com/magefile/mage/sh")
+	ours := exports(t, "github.com/heavylock/heavy-lock/magehelpers/sh")
 	require.Contains(t, mages, "Run")
 	require.Subset(t, ours, mages)
 }

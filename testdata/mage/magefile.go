@@ -34,7 +34,8 @@ var (
 
 // Sh runs a script through the form of sh that it names.
 func Sh(form, script string) (err error) {
-	env, args := map[string]string{"WITH": "with"}, []string{"-c", script}
+	env := map[string]string{"WITH": "with"}
+	args := []string{"-c", script}
 	var out string
 	switch form {
 	case "Run":

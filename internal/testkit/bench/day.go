@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/heavylock/heavy-lock/internal/memory"
+	"github.com/heavylock/heavy-lock/internal/system/memory"
 )
 
 const (

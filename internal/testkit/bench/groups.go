@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
 // remembering returns b with a new history of n entries for 100 commands, the
@@ -27,8 +27,11 @@ func (b bench) remembering(n, length int) bench {
 	}
 	for i := range n {
 		e := history.Entry{Subject: subjects[i%100], StartedAt: time.Now().Add(time.Duration(i-n) * time.Minute)}
-		e.Waited, e.Held, e.Peak = rand.N(3*time.Minute), rand.N(time.Minute), 8<<20
-		e.Command, e.Cwd = fmt.Sprintf("%-*s", length, e.Command), fmt.Sprintf("%-*s", length, e.Cwd)
+		e.Waited = rand.N(3 * time.Minute)
+		e.Held = rand.N(time.Minute)
+		e.Peak = 8 << 20
+		e.Command = fmt.Sprintf("%-*s", length, e.Command)
+		e.Cwd = fmt.Sprintf("%-*s", length, e.Cwd)
 		must(history.Store(folder).Add(e))
 	}
 	return b.with("HEAVY_LOCK_HISTORY=" + folder)

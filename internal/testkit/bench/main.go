@@ -48,7 +48,8 @@ var groups = []struct {
 }
 
 func main() {
-	if flag.Parse(); flag.Arg(0) == "work" {
+	flag.Parse()
+	if flag.Arg(0) == "work" {
 		work(flag.Arg(1))
 		return
 	}
@@ -76,7 +77,8 @@ type bench struct {
 
 func newBench(dir string) bench {
 	build := exec.Command("go", "build", "-o", dir, "./cmd/heavy-lock", "./internal/testkit/literalpeer")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	must(build.Run())
 	flock, err := exec.LookPath("flock")
 	must(err)

@@ -21,7 +21,8 @@ import (
 
 func (b bench) command(l locker, args ...string) *exec.Cmd {
 	cmd := exec.Command(l[0], slices.Concat(l[1:], args)...)
-	cmd.Env, cmd.SysProcAttr = b.env, &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = b.env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }
 

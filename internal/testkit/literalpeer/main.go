@@ -89,12 +89,14 @@ func contend(me record) *record {
 			return judged
 		}
 		aside := lockPath + "." + uuid.NewString() + ".stale"
-		if err = os.Rename(lockPath, aside); errors.Is(err, fs.ErrNotExist) {
+		err = os.Rename(lockPath, aside)
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		must(err)
 		if moved := load(aside); moved != nil && !judged.names(*moved.ID) && moved.alive() {
-			if err = os.Link(aside, lockPath); !errors.Is(err, fs.ErrExist) {
+			err = os.Link(aside, lockPath)
+			if !errors.Is(err, fs.ErrExist) {
 				must(err)
 			}
 		}
@@ -112,10 +114,12 @@ func since(t time.Time) string {
 
 func wait(me record, poll time.Duration) {
 	var last *record
-	arrived, printed := time.Now(), time.Now()
+	arrived := time.Now()
+	printed := time.Now()
 	for other := contend(me); other != nil; other = contend(me) {
 		if !last.names(*other.ID) || time.Since(printed) >= time.Minute {
-			last, printed = other, time.Now()
+			last = other
+			printed = time.Now()
 			at := time.UnixMilli(*other.StartedAtMs)
 			fmt.Fprintf(os.Stderr, "heavy-process lock: waiting for pid %d running `%s` in %s since %s (%s)\n",
 				*other.PID, *other.Command, *other.Cwd, at.Format("15:04:05"), since(at))
@@ -130,7 +134,9 @@ func wait(me record, poll time.Duration) {
 func execute(env ...string) int {
 	cmd := exec.Command(flag.Arg(0), flag.Args()[1:]...)
 	cmd.Env = append(os.Environ(), env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		log.Print(err)
 		return 127
@@ -140,7 +146,8 @@ func execute(env ...string) int {
 
 func main() {
 	poll := flag.Duration("poll", time.Second, "how often to try")
-	if flag.Parse(); flag.NArg() == 0 || lockPath == "" {
+	flag.Parse()
+	if flag.NArg() == 0 || lockPath == "" {
 		log.Fatal("usage: HEAVY_PROCESS_LOCK=file literalpeer -- command")
 	}
 	if os.Getenv("CI") != "" || load(lockPath).names(os.Getenv("HEAVY_PROCESS_LOCK_ID")) {

@@ -3,9 +3,11 @@
 package locktest
 
 import (
+	"flag"
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,7 +27,8 @@ var scratch string
 // inherited that would skip or join one.
 func Main(m *testing.M) {
 	var err error
-	if scratch, err = os.MkdirTemp("", "locktest"); err != nil {
+	scratch, err = os.MkdirTemp("", "locktest")
+	if err != nil {
 		log.Fatal(err)
 	}
 	_ = os.Chmod(scratch, 0o755) // for Unprivileged
@@ -39,6 +42,9 @@ func Main(m *testing.M) {
 	_ = os.Setenv("HEAVY_PROCESS_LOCK", filepath.Join(scratch, "default.lock"))
 	_ = os.Setenv("HEAVY_LOCK_HISTORY", "off")
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
+	// Most tests wait for other processes, so one for each processor is too few.
+	// A -parallel on the command line is parsed later, and wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
 	code := m.Run()
 	_ = os.RemoveAll(scratch)
 	os.Exit(code)

@@ -94,13 +94,28 @@ func builder(args ...string) func() error {
 	})
 }
 
-// linkTask uses the Task that Go keeps in its build cache, or the one that
-// LOCKTEST_TASK names.
-func linkTask() error {
+// buildTask returns the Task that Go keeps in its build cache. Most of it is cloud
+// clients that no test uses, so tools/task.goflags leaves some out, and does not
+// optimise the rest.
+func buildTask() (string, error) {
 	dir, err := root()
+	if err != nil {
+		return "", err
+	}
+	flags, err := os.ReadFile(filepath.Join(dir, "tools", "task.goflags"))
+	if err != nil {
+		return "", err
+	}
+	cmd := exec.Command("go", "-C", filepath.Join(dir, "tools"), "tool", "-n", "task")
+	cmd.Env = append(os.Environ(), "GOFLAGS="+strings.TrimSpace(string(flags)))
+	return output(cmd)
+}
+
+// linkTask puts Task in Bin. LOCKTEST_TASK can name one that is built already.
+func linkTask() (err error) {
 	path := os.Getenv("LOCKTEST_TASK")
-	if err == nil && path == "" {
-		path, err = goCommand(filepath.Join(dir, "tools"), "tool", "-n", "task")
+	if path == "" {
+		path, err = buildTask()
 	}
 	if err != nil {
 		return err
@@ -121,9 +136,15 @@ func compileMagefile() error {
 }
 
 func goCommand(dir string, args ...string) (string, error) {
-	var stderr strings.Builder
 	cmd := exec.Command("go", args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir = dir
+	return output(cmd)
+}
+
+// output runs cmd and returns what it printed, trimmed. An error has its stderr.
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)

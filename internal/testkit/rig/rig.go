@@ -20,10 +20,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/lockfile"
-	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/lock/protocol"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/system/safefile"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
-	"github.com/heavylock/heavy-lock/internal/wait"
 )
 
 // The names of the variables, as the protocol has them.
@@ -115,8 +116,8 @@ func (s Sandbox) Recorded() *record.Holder { return record.Decode([]byte(s.Read(
 
 // AgeReclaimFolder makes the reclaim folder, if there is one, old enough to go.
 func (s Sandbox) AgeReclaimFolder() {
-	old := time.Now().Add(-lockfile.ReclaimExpiry)
-	require.NoError(s.T, record.UnlessMissing(os.Chtimes(s.Path+".reclaim", old, old)))
+	old := time.Now().Add(-protocol.ReclaimExpiry)
+	require.NoError(s.T, safefile.UnlessMissing(os.Chtimes(s.Path+".reclaim", old, old)))
 }
 
 // Snapshot lists the name, size and time of everything in a folder.
@@ -164,7 +165,8 @@ type Adjust func(*Run)
 // Prepare returns a run that polls quickly, with its steps observed.
 func (s Sandbox) Prepare(name string, adjust ...Adjust) *Run {
 	r := &Run{Request: request(s.Path, name)}
-	r.Pace.Poll, r.Stderr = 10*time.Millisecond, io.Discard
+	r.Pace.Poll = 10 * time.Millisecond
+	r.Stderr = io.Discard
 	for _, f := range adjust {
 		f(r)
 	}
@@ -180,15 +182,17 @@ func (s Sandbox) StartWait(name string, adjust ...Adjust) *Waiter {
 	r := s.Prepare(name, append([]Adjust{func(r *Run) { r.Stderr = w.Stderr }}, adjust...)...)
 	go func() {
 		defer close(w.done)
-		var run *wait.Run
-		if run, w.err = wait.New(r.Request); w.err == nil {
+		var run *acquire.Run
+		run, w.err = acquire.NewRun(r.Request)
+		if w.err == nil {
 			w.held, w.err = run.Wait(ctx)
 		}
 	}()
 	s.T.Cleanup(func() {
 		cancel()
-		if <-w.done; w.held != nil {
-			_ = w.held.End()
+		<-w.done
+		if w.held != nil {
+			_ = w.held.Release()
 		}
 	})
 	return w

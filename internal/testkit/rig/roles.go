@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/step"
+	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
@@ -19,7 +19,7 @@ var roles = map[string]func(args []string) error{"hold": holdRole, "contend": co
 // Main runs a package's tests, or the role that the first argument names: the
 // test binary doubles as the other processes.
 func Main(m *testing.M) {
-	step.Observe(observe)
+	failpoint.Observe(observe)
 	if len(os.Args) > 1 && roles[os.Args[1]] != nil {
 		if err := roles[os.Args[1]](os.Args[2:]); err != nil {
 			log.Fatal(err)

@@ -7,25 +7,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/plan"
-	"github.com/heavylock/heavy-lock/internal/record"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
-	"github.com/heavylock/heavy-lock/internal/wait"
 )
 
 // A Run is a request that a test may change, and whose steps it may observe.
 type Run struct {
-	wait.Request
+	acquire.Request
 	observers []func(step string) error
 }
 
 // observed has each Run by its id.
 var observed sync.Map
 
-func request(path, name string) wait.Request {
+func request(path, name string) acquire.Request {
 	pace := plan.UsualPace()
 	pace.Mark = 0
-	return wait.Request{Path: path, ID: record.NewID(), Command: name, Stderr: os.Stderr, Pace: pace}
+	return acquire.Request{Path: path, ID: record.NewID(), Command: name, Stderr: os.Stderr, Pace: pace}
 }
 
 // At calls do each time the run comes to a step. An error fails the step.
@@ -46,7 +46,8 @@ func Observe(do func(step string) error) Adjust {
 // FailOnce fails a step the first time that the run comes to it.
 func FailOnce(step string, err error) Adjust {
 	return At(step, func() (first error) {
-		first, err = err, nil
+		first = err
+		err = nil
 		return first
 	})
 }
@@ -66,14 +67,21 @@ func PauseAt(t *testing.T, step string) (adjust Adjust, reached, resume func()) 
 }
 
 // NeverPolls leaves a run nothing but the bell.
-func NeverPolls(r *Run) { r.Pace.Poll, r.Pace.Remind = time.Hour, time.Hour }
+func NeverPolls(r *Run) {
+	r.Pace.Poll = time.Hour
+	r.Pace.Remind = time.Hour
+}
 
 // Patient keeps a run from passing a waiter that seems paused.
 func Patient(r *Run) { r.Pace.Patience = time.Hour }
 
 // Shares lets a run go beside three others. Memory never binds: a member in this
 // process counts for all that the other tests use.
-func Shares(r *Run) { r.Slots, r.Budget, r.Need = 4, 1<<40, 1<<20 }
+func Shares(r *Run) {
+	r.Slots = 4
+	r.Budget = 1 << 40
+	r.Need = 1 << 20
+}
 
 // ShareEnv does the same for a process.
 var ShareEnv = []string{"HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1T"}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/tenure"
+	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
@@ -17,7 +17,7 @@ type Waiter struct {
 
 	t    *testing.T
 	done chan struct{}
-	held *tenure.Tenure
+	held *holding.Hold
 	err  error
 }
 
@@ -38,8 +38,8 @@ func (w *Waiter) Result() error {
 	return w.err
 }
 
-// Tenure requires that the waiter gets the lock, and leaves it held.
-func (w *Waiter) Tenure() *tenure.Tenure {
+// Hold requires that the waiter gets the lock, and leaves it held.
+func (w *Waiter) Hold() *holding.Hold {
 	w.t.Helper()
 	require.NoError(w.t, w.Result())
 	return w.held
@@ -48,9 +48,9 @@ func (w *Waiter) Tenure() *tenure.Tenure {
 // Served requires that the waiter gets the lock, and releases it.
 func (w *Waiter) Served() {
 	w.t.Helper()
-	held := w.Tenure()
+	held := w.Hold()
 	w.held = nil
-	require.NoError(w.t, held.End())
+	require.NoError(w.t, held.Release())
 }
 
 // ServeInOrder fails if any waiter gets the lock before one ahead of it.

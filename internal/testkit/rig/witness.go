@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/wait"
+	"github.com/heavylock/heavy-lock/internal/acquire"
 )
 
 // The kinds of work that a witness logs.
@@ -49,26 +49,32 @@ func contendRole(args []string) error {
 	seed, _ := strconv.ParseUint(args[0], 10, 64)
 	random := rand.New(rand.NewPCG(seed, 0))
 	for {
-		limit, work := time.Hour, []string{string(Alone)}
+		limit := time.Hour
+		work := []string{string(Alone)}
 		if args[1] == "true" && random.IntN(5) == 0 {
 			limit = time.Duration(random.IntN(5000)) * time.Microsecond
 		}
 		req := request(os.Getenv(EnvPath), "contender")
-		req.Pace.Poll, req.Stderr = 5*time.Millisecond, io.Discard
+		req.Pace.Poll = 5 * time.Millisecond
+		req.Stderr = io.Discard
 		if args[2] == "true" && random.IntN(5) > 0 {
-			req.Slots, req.Budget, req.Need, work[0] = Slots, 1<<30, 1<<20, string(Sharing)
+			req.Slots = Slots
+			req.Budget = 1 << 30
+			req.Need = 1 << 20
+			work[0] = string(Sharing)
 		}
 		if random.IntN(25) == 0 {
 			work = append(work, "die")
 		}
-		run, err := wait.New(req)
+		run, err := acquire.NewRun(req)
 		if err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), limit)
 		held, err := run.Wait(ctx)
-		if cancel(); err == nil {
-			err = errors.Join(witnessRole(work), held.End())
+		cancel()
+		if err == nil {
+			err = errors.Join(witnessRole(work), held.Release())
 		}
 		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			return err
@@ -89,16 +95,20 @@ type Tally struct {
 func Count(log string) Tally {
 	t := Tally{Holds: map[byte]int{}}
 	lines := strings.Split(log, "\n")
-	ends, next := make([]bool, len(lines)), map[string]byte{}
+	ends := make([]bool, len(lines))
+	next := map[string]byte{}
 	for i, line := range slices.Backward(lines) {
 		if line != "" {
-			ends[i], next[line[2:]] = next[line[2:]] == '-', line[0]
+			ends[i] = next[line[2:]] == '-'
+			next[line[2:]] = line[0]
 		}
 	}
 	inside := map[string]byte{}
 	for i, line := range lines[:len(lines)-1] {
-		kind, pid := line[0], line[2:]
-		if delete(inside, pid); kind == '-' {
+		kind := line[0]
+		pid := line[2:]
+		delete(inside, pid)
+		if kind == '-' {
 			continue
 		}
 		t.Holds[kind]++

@@ -5,43 +5,47 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/tenure"
-	"github.com/heavylock/heavy-lock/internal/tether"
+	"github.com/heavylock/heavy-lock/internal/acquire"
 )
 
-// An environment keeps the variables of a hold in the process's own, for as
-// long as any caller wants them there. Callers that bring their own holds have
-// separate shares, so the count cannot be a share's.
+// An environment keeps the variables of a hold in the process's own, for as long
+// as any caller wants them there. Callers that bring their own holds have separate
+// sessions, so the count cannot be a session's. It is guarded by mu.
 type environment struct {
-	holds   []*heavylock.Hold // one for each caller; the last is in force
-	undo    func()
-	dismiss func() // the tether
+	handles       []*acquire.Handle // one for each caller; the last is in force
+	restore       func()            // puts back the variables from before the first
+	dismissTether func()
 }
 
-func (e *environment) add(hold *heavylock.Hold) {
-	if hold.Env() == nil {
+// add puts a hold's variables in force. The first call also tethers the process's
+// children, so that they end if it dies.
+func (e *environment) add(handle *acquire.Handle) {
+	if handle.Env() == nil { // under CI
 		return
 	}
-	if e.holds = append(e.holds, hold); len(e.holds) > 1 {
-		setenv(hold.Env())
+	e.handles = append(e.handles, handle)
+	if len(e.handles) > 1 {
+		setenv(handle.Env())
 		return
 	}
-	marks, dismiss := tether.All(tenure.Of(hold).Gate())
-	e.undo, e.dismiss = setenv(append(hold.Env(), marks...)), dismiss
+	marks, dismiss := handle.TetherAll()
+	e.restore = setenv(append(handle.Env(), marks...))
+	e.dismissTether = dismiss
 }
 
-func (e *environment) remove(hold *heavylock.Hold) {
-	i := slices.Index(e.holds, hold)
+// remove undoes one add.
+func (e *environment) remove(handle *acquire.Handle) {
+	i := slices.Index(e.handles, handle)
 	if i < 0 {
 		return
 	}
-	if e.holds = slices.Delete(e.holds, i, i+1); len(e.holds) > 0 {
-		setenv(e.holds[len(e.holds)-1].Env())
+	e.handles = slices.Delete(e.handles, i, i+1)
+	if len(e.handles) > 0 {
+		setenv(e.handles[len(e.handles)-1].Env())
 		return
 	}
-	e.undo()
-	e.dismiss()
+	e.restore()
+	e.dismissTether()
 }
 
 // setenv sets "key=value" variables, and returns a function that undoes it.

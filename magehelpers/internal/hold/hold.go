@@ -1,183 +1,118 @@
-// Package hold keeps the one hold that all of a Mage process shares.
-// It is counted, and global, because mg.Deps passes no context down.
+// Package hold keeps the one hold that all of a Mage process shares. It is
+// counted, and global, because mg.Deps passes no context down.
+//
+// The first caller starts a session: one wait for the lock, and then the hold.
+// Callers that come meanwhile use the same session, and the last to leave ends it.
 package hold
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"sync"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/tenure"
+	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/holding"
 )
 
-var errInterrupted = errors.New("interrupted while waiting for the lock")
-
 var (
-	mu      sync.Mutex // guards these, and the counts in every share
-	options heavylock.Options
-	current *share
-	exports environment
+	mu       sync.Mutex // guards these, and the count of users in every session
+	options  acquire.Options
+	current  *session // the one that a new caller uses; may be nil
+	exported environment
 	// interrupted stays set: Mage allows five seconds to clean up after Ctrl-C,
 	// and a target that went on to its next command would start it in those.
 	interrupted bool
 )
 
-// A share is one wait for the lock, and then the hold, with all their users.
-type share struct {
-	cancel  context.CancelFunc
-	settled chan struct{} // closed once hold or err is set
-	hold    *heavylock.Hold
-	err     error
+// A Scope says which of the process's children can join the hold.
+type Scope int
 
-	users int
-}
+const (
+	// OneCommand leaves it to the caller to give its command the hold's variables.
+	OneCommand Scope = iota
+	// WholeProcess puts them in the process's environment, for every child.
+	WholeProcess
+)
 
 // Configure sets the options of the holds that begin after it.
 func Configure(opts heavylock.Options) {
 	mu.Lock()
 	defer mu.Unlock()
-	options = opts
+	options = acquire.Options(opts)
 }
 
-// Enter waits until the process holds the lock. With export set, the hold's
-// variables are in the process's environment until leave, which may be called
-// more than once.
-func Enter(ctx context.Context, export bool) (hold *heavylock.Hold, leave func() error, err error) {
-	s, _, err := use(ctx)
+// A User is one caller, from the moment that it has the lock until it leaves.
+type User struct {
+	session *session
+	scope   Scope
+	began   bool // it started the session
+
+	leave    sync.Once
+	leaveErr error
+}
+
+// Enter waits until the process holds the lock, or ctx ends. The caller must Leave.
+// knownAs names the hold in the history, if this call begins it and it is not "".
+func Enter(ctx context.Context, scope Scope, knownAs string) (*User, error) {
+	s, began, err := useSession(ctx, knownAs)
 	if err != nil {
-		return nil, nil, labelled(err)
+		return nil, forMage(err)
 	}
-	return s.await(ctx, export)
+	if err := s.await(ctx); err != nil {
+		mu.Lock()
+		defer mu.Unlock()
+		return nil, forMage(errors.Join(err, s.removeUser()))
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	current = s
+	if scope == WholeProcess {
+		exported.add(s.handle)
+	}
+	return &User{session: s, scope: scope, began: began}, nil
 }
 
-func (s *share) await(ctx context.Context, export bool) (hold *heavylock.Hold, leave func() error, err error) {
-	select {
-	case <-s.settled:
-		err = cmp.Or(s.err, ctx.Err())
-	case <-ctx.Done():
-		err = fmt.Errorf("stopped waiting for the lock: %w", ctx.Err())
-	}
-	if err != nil {
-		return nil, nil, labelled(errors.Join(err, s.leave(false)))
-	}
-	s.enter(export)
-	return s.hold, sync.OnceValue(func() error { return labelled(s.leave(export)) }), nil
+// Leave gives up this user's part in the hold, and releases the lock if it is the
+// last. A second call returns what the first did.
+func (u *User) Leave() error {
+	u.leave.Do(func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if u.scope == WholeProcess {
+			exported.remove(u.session.handle)
+		}
+		u.leaveErr = forMage(u.session.removeUser())
+	})
+	return u.leaveErr
 }
 
-// Do calls fn between Enter and leave. It returns fn's error as it is, since
+// Do calls fn between Enter and Leave. It returns fn's error as it is, since
 // Mage reads the exit code from it.
-func Do(ctx context.Context, export bool, fn func(*heavylock.Hold) error) (err error) {
-	s, began, err := use(ctx)
-	if err != nil {
-		return labelled(err)
-	}
-	hold, leave, err := s.await(ctx, export)
+func Do(ctx context.Context, scope Scope, knownAs string, fn func(*acquire.Handle) error) (err error) {
+	user, err := Enter(ctx, scope, knownAs)
 	if err != nil {
 		return err
 	}
 	code := 1 // if fn panics
 	defer func() {
-		if began { // the history knows a hold by the call that began it
-			tenure.Of(hold).Exited(code)
+		if user.began {
+			user.session.handle.SetExitCode(code)
 		}
-		if leaveErr := leave(); err == nil {
+		if leaveErr := user.Leave(); err == nil {
 			err = leaveErr
 		}
 	}()
-	err = fn(hold)
-	code = tenure.ExitCode(err)
+	err = fn(user.session.handle)
+	code = holding.ExitCode(err)
 	return err
 }
 
-func labelled(err error) error {
+// forMage says whose error it is, since Mage prints only its text.
+func forMage(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("heavy-lock: %w", err)
-}
-
-// use counts the caller in, and starts the wait if there is none to share.
-func use(ctx context.Context) (s *share, began bool, err error) {
-	mu.Lock()
-	defer mu.Unlock()
-	if interrupted {
-		return nil, false, errInterrupted
-	}
-	// A caller that brings a hold from heavylock must not share a wait, which
-	// may be for that very hold.
-	_, bringsHold := heavylock.FromContext(ctx)
-	if current == nil || current.failed() || bringsHold && !current.isSettled() {
-		// No single caller's cancellation ends the wait: the last to leave does.
-		waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		current = &share{cancel: cancel, settled: make(chan struct{})}
-		go current.acquire(waitCtx, options)
-	}
-	current.users++
-	return current, current.users == 1, nil
-}
-
-func (s *share) isSettled() bool {
-	select {
-	case <-s.settled:
-		return true
-	default:
-		return false
-	}
-}
-
-func (s *share) failed() bool { return s.isSettled() && s.err != nil }
-
-// acquire watches for Ctrl-C itself, since most callers have no context from Mage.
-func (s *share) acquire(ctx context.Context, opts heavylock.Options) {
-	defer close(s.settled)
-	if opts.Command == "" {
-		opts.Command = commandLine(os.Args)
-	}
-	seen := make(chan os.Signal, 1)
-	signal.Notify(seen, os.Interrupt)
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
-	s.hold, s.err = heavylock.Acquire(ctx, opts)
-	stop()
-	signal.Stop(seen) // returns only when a signal under way has been delivered
-	if len(seen) > 0 {
-		s.err = errInterrupted
-	}
-}
-
-func (s *share) enter(export bool) {
-	mu.Lock()
-	defer mu.Unlock()
-	current = s
-	if export {
-		exports.add(s.hold)
-	}
-}
-
-// leave releases under mu, so that the next share never waits for this one.
-func (s *share) leave(exported bool) error {
-	mu.Lock()
-	defer mu.Unlock()
-	if exported {
-		exports.remove(s.hold)
-	}
-	if s.users--; s.users == 0 {
-		s.cancel()
-		<-s.settled
-	}
-	interrupted = interrupted || s.isSettled() && errors.Is(s.err, errInterrupted)
-	if s.users > 0 {
-		return nil
-	}
-	if current == s {
-		current = nil
-	}
-	if s.hold == nil {
-		return nil
-	}
-	return s.hold.Release()
 }

@@ -35,7 +35,8 @@ func manPage() string {
 func bash() string {
 	var all, folders, values []string
 	for _, f := range Flags {
-		if all = append(all, "--"+f.Name); f.takesFolder() {
+		all = append(all, "--"+f.Name)
+		if f.takesFolder() {
 			folders = append(folders, "--"+f.Name)
 		} else if f.Value != "" {
 			values = append(values, "--"+f.Name)

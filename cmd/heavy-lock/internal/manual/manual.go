@@ -22,13 +22,16 @@ const (
 	Help     Mode = "help"
 )
 
-// A Flag is an option, or if it goes with no mode, a mode itself.
+// A Flag either chooses a mode, or is an option of some modes.
 type Flag struct {
 	Name    string
 	Value   string // what it takes, if anything
-	With    []Mode
+	With    []Mode // the modes of which it is an option
 	Summary string
 }
+
+// IsMode reports whether the flag chooses a mode.
+func (f Flag) IsMode() bool { return f.With == nil }
 
 // Modes names the modes that an option goes with.
 func (f Flag) Modes() string {
@@ -44,21 +47,21 @@ func (f Flag) Modes() string {
 
 // Flags lists them in the order of the help.
 var Flags = []Flag{
-	{"timeout", "DURATION", []Mode{Run}, "give up after waiting this long, such as 30 (seconds) or 10m"},
-	{"no-wait", "", []Mode{Run}, "give up unless the lock is free now"},
-	{"first", "", []Mode{Run}, "go ahead of the other waiters"},
-	{"memory", "SIZE", []Mode{Run}, "when sharing, what COMMAND needs, such as 512M or 4G"},
-	{"alone", "", []Mode{Run}, "when sharing, let nothing run beside COMMAND"},
-	{"status", "", nil, "show the holder, the line and the estimates"},
-	{"history", "", nil, "show the holds that have ended"},
-	{"since", "DURATION", []Mode{History}, "only the holds of that long ago and later, such as 8h"},
-	{"json", "", []Mode{Status, History}, "print JSON"},
-	{"summary", "", []Mode{History}, "print what each command costs"},
-	{"svg", "", []Mode{History}, "draw a timeline"},
-	{"shim", "FOLDER", nil, "write shims that lock each RULE, such as 'go test'"},
-	{"print-taskfile", "", nil, "print the Taskfile to include from your own"},
-	{"version", "", nil, "print the version"},
-	{"help", "", nil, "print the usage"},
+	{Name: "timeout", Value: "DURATION", With: []Mode{Run}, Summary: "give up after waiting this long, such as 30 (seconds) or 10m"},
+	{Name: "no-wait", With: []Mode{Run}, Summary: "give up unless the lock is free now"},
+	{Name: "first", With: []Mode{Run}, Summary: "go ahead of the other waiters"},
+	{Name: "memory", Value: "SIZE", With: []Mode{Run}, Summary: "when sharing, what COMMAND needs, such as 512M or 4G"},
+	{Name: "alone", With: []Mode{Run}, Summary: "when sharing, let nothing run beside COMMAND"},
+	{Name: "status", Summary: "show the holder, the line and the estimates"},
+	{Name: "history", Summary: "show the holds that have ended"},
+	{Name: "since", Value: "DURATION", With: []Mode{History}, Summary: "only the holds of that long ago and later, such as 8h"},
+	{Name: "json", With: []Mode{Status, History}, Summary: "print JSON"},
+	{Name: "summary", With: []Mode{History}, Summary: "print what each command costs"},
+	{Name: "svg", With: []Mode{History}, Summary: "draw a timeline"},
+	{Name: "shim", Value: "FOLDER", Summary: "write shims that lock each RULE, such as 'go test'"},
+	{Name: "print-taskfile", Summary: "print the Taskfile to include from your own"},
+	{Name: "version", Summary: "print the version"},
+	{Name: "help", Summary: "print the usage"},
 }
 
 // An item is a term and its meaning.

@@ -5,14 +5,15 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/history"
-	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
+	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // History prints a row for each hold.
 func History(out io.Writer, entries []history.Entry) error {
-	t, zone := newTable(out), proc.Zone()
+	t := newTable(out)
+	zone := proc.Zone()
 	t.row("STARTED", "WAITED", "HELD", "PEAK", "EXIT", "FOLDER", "COMMAND")
 	for _, e := range entries {
 		t.row(e.StartedAt.In(zone).Format(time.DateTime), text.Span(e.Waited), text.Span(e.Held), size(e.Peak), exitCode(e),
@@ -41,7 +42,15 @@ type entryJSON struct {
 // HistoryJSON prints an object for each hold, one a line.
 func HistoryJSON(out io.Writer, entries []history.Entry) error {
 	for _, e := range entries {
-		doc := entryJSON{e.Command, e.Cwd, e.StartedAt.UnixMilli(), e.Waited.Milliseconds(), e.Held.Milliseconds(), orNull(e.Peak), e.ExitCode}
+		doc := entryJSON{
+			Command:     e.Command,
+			Cwd:         e.Cwd,
+			StartedAtMs: e.StartedAt.UnixMilli(),
+			WaitedMs:    e.Waited.Milliseconds(),
+			HeldMs:      e.Held.Milliseconds(),
+			PeakBytes:   orNull(e.Peak),
+			ExitCode:    e.ExitCode,
+		}
 		if err := printJSON(out, doc); err != nil {
 			return err
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
 // mostRows bounds a lane's height. Past it, bars are drawn over one another.
@@ -22,7 +22,8 @@ type lane struct {
 func (l *lane) place(e history.Entry) int {
 	row := slices.IndexFunc(l.rows, func(until time.Time) bool { return !until.After(e.StartedAt.Add(-e.Waited)) })
 	if row < 0 && len(l.rows) < mostRows {
-		row, l.rows = len(l.rows), append(l.rows, time.Time{})
+		row = len(l.rows)
+		l.rows = append(l.rows, time.Time{})
 	} else if row < 0 {
 		row = slices.Index(l.rows, slices.MinFunc(l.rows, time.Time.Compare))
 	}
@@ -46,14 +47,16 @@ func stack(entries []history.Entry) (blocks []block, highest int64) {
 	endUntil := func(limit time.Time) {
 		for len(pile) > 0 {
 			first := slices.MinFunc(pile, func(a, b block) int { return endOf(a.Entry).Compare(endOf(b.Entry)) })
-			i, end := slices.Index(pile, first), endOf(first.Entry)
+			i := slices.Index(pile, first)
+			end := endOf(first.Entry)
 			if end.After(limit) {
 				return
 			}
 			for j := i; j < len(pile); j++ {
 				pile[j].to = end
 				blocks = append(blocks, pile[j])
-				pile[j].from, pile[j].floor = end, pile[j].floor-first.Peak
+				pile[j].from = end
+				pile[j].floor = pile[j].floor - first.Peak
 			}
 			pile = slices.Delete(pile, i, i+1)
 		}
@@ -64,7 +67,8 @@ func stack(entries []history.Entry) (blocks []block, highest int64) {
 		for _, below := range pile {
 			next.floor += below.Peak
 		}
-		pile, highest = append(pile, next), max(highest, next.floor+e.Peak)
+		pile = append(pile, next)
+		highest = max(highest, next.floor+e.Peak)
 	}
 	endUntil(time.UnixMilli(1 << 50))
 	return blocks, highest

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/history"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -28,10 +28,15 @@ func totals(entries []history.Entry) []*total {
 		t := byKey[e.Key]
 		if t == nil {
 			t = &total{}
-			byKey[e.Key], all = t, append(all, t)
+			byKey[e.Key] = t
+			all = append(all, t)
 		}
-		t.Subject, t.runs, t.held, t.caused = e.Subject, t.runs+1, t.held+e.Held, t.caused+caused
-		if t.Add(e); !e.Succeeded() {
+		t.Subject = e.Subject
+		t.runs = t.runs + 1
+		t.held = t.held + e.Held
+		t.caused = t.caused + caused
+		t.Add(e)
+		if !e.Succeeded() {
 			t.failed++
 		}
 	}
@@ -62,7 +67,8 @@ func waitingCaused(entries []history.Entry) []time.Duration {
 		if holding > 0 {
 			charge += time.Duration(e.ms-events[i-1].ms) * time.Millisecond * time.Duration(waiting) / time.Duration(holding)
 		}
-		waiting, holding = waiting+int(e.waiting), holding+int(e.holding)
+		waiting = waiting + int(e.waiting)
+		holding = holding + int(e.holding)
 		caused[e.entry] -= time.Duration(e.holding) * charge
 	}
 	return caused

@@ -10,16 +10,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/history"
-	"github.com/heavylock/heavy-lock/internal/proc"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
+	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // The picture's measures, in pixels.
 const (
-	width, left, right = 1200, 300, 1160
-	top, rowHeight     = 64, 20
-	memoryHeight       = 150
+	width        = 1200
+	left         = 300 // of the bars; the lanes' names go before
+	right        = 1160
+	top          = 64 // of the first lane
+	rowHeight    = 20
+	memoryHeight = 150
 )
 
 // palette has a colour for each lane. The last is for all other commands.
@@ -37,7 +40,8 @@ type picture struct {
 // SVG draws a lane of waits and holds for each command, and their memory below.
 func SVG(out io.Writer, entries []history.Entry) error {
 	p := picture{out: out, axis: newAxis(entries), zone: proc.Zone(), lanes: map[int64]*lane{}, bottom: top}
-	lanes, rows := p.chooseLanes(entries), make([]int, len(entries))
+	lanes := p.chooseLanes(entries)
+	rows := make([]int, len(entries))
 	for i, e := range entries {
 		rows[i] = p.lanes[e.Key].place(e)
 	}
@@ -83,7 +87,8 @@ func (p picture) chooseLanes(entries []history.Entry) (lanes []*lane) {
 
 func (p picture) drawAxis() {
 	const ticks = 6
-	base, day := p.bottom+30+memoryHeight, ""
+	base := p.bottom + 30 + memoryHeight
+	day := ""
 	for i := range ticks + 1 {
 		at := p.axis.moment(float64(i) / ticks).In(p.zone)
 		p.rect(p.x(at), base, 1, 5, "", "")
@@ -103,12 +108,14 @@ func (p picture) drawAxis() {
 func (p picture) drawHolds(entries []history.Entry, rows []int) {
 	for i, e := range entries {
 		l := p.lanes[e.Key]
-		arrival, y := p.x(e.StartedAt.Add(-e.Waited)), l.y+float64(rows[i]*rowHeight)
+		arrival := p.x(e.StartedAt.Add(-e.Waited))
+		y := l.y + float64(rows[i]*rowHeight)
 		x, w := p.extent(e.StartedAt, endOf(e))
 		if x-arrival >= 0.2 {
 			p.rect(arrival, y+8, x-arrival, 7, `fill="`+l.colour+`" opacity=".3"`, p.describe(e))
 		}
-		if p.rect(x, y+4, w, 15, `fill="`+l.colour+`"`, p.describe(e)); !e.Succeeded() {
+		p.rect(x, y+4, w, 15, `fill="`+l.colour+`"`, p.describe(e))
+		if !e.Succeeded() {
 			p.rect(x, y, max(w, 2), 3, `fill="#e11d1d"`, "")
 		}
 	}
@@ -122,7 +129,8 @@ func (p picture) extent(from, to time.Time) (x, w float64) {
 func (p picture) drawMemory(entries []history.Entry) {
 	blocks, highest := stack(entries)
 	highest = max(highest, 2<<20)
-	base, scale := p.bottom+30+memoryHeight, memoryHeight/float64(highest)
+	base := p.bottom + 30 + memoryHeight
+	scale := memoryHeight / float64(highest)
 	p.label(16, base-memoryHeight/2+4, `font-weight="bold"`, "Peak memory")
 	for _, level := range []int64{0, highest / 2, highest} {
 		p.rect(left, base-float64(level)*scale, right-left, 1, `fill="#d1d5db"`, "")

@@ -13,6 +13,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
+// unknown fills a cell that has no figure.
 const unknown = "-"
 
 // A table prints rows in columns.

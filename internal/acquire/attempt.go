@@ -1,0 +1,131 @@
+package acquire
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/lock/line"
+	"github.com/heavylock/heavy-lock/internal/lock/share"
+	"github.com/heavylock/heavy-lock/internal/schedule/plan"
+	"github.com/heavylock/heavy-lock/internal/system/safefile"
+)
+
+// An outcome is what came of one attempt.
+type outcome struct {
+	hold    *holding.Hold // nil if the run did not get the lock
+	retryIn time.Duration // then, the longest to sleep before the next attempt
+}
+
+// attempt looks at the lock once. It joins a shared hold that has room, or takes
+// the lock if that is free and it is this run's turn. It never sleeps.
+func (r *Run) attempt() (outcome, error) {
+	bell := r.sleeper.takeBell()
+	seen, err := r.look(bell)
+	if err != nil {
+		return outcome{}, FileError{Err: err}
+	}
+	if r.self.Terms.Shares() && r.view.Gated && r.view.Holder.Terms.Shares() {
+		if result, done := r.joinSharedHold(); done {
+			return result, nil
+		}
+	}
+
+	var move plan.Move
+	r.turn, move = r.turn.Next(seen)
+	if !move.Take {
+		return outcome{retryIn: move.Sleep}, nil
+	}
+	// The clock may have been set since the run arrived, which changes its start time.
+	if err := r.readStartTime(); err != nil {
+		return outcome{}, err
+	}
+	hold, err := r.takeFreeLock()
+	if errors.As(err, &r.blocked) {
+		r.turn, move = r.turn.Blocked(seen.Now)
+		return outcome{retryIn: move.Sleep}, nil
+	}
+	if err != nil {
+		return outcome{}, FileError{Err: err}
+	}
+	return outcome{hold: hold}, nil
+}
+
+// look updates r.view, and gathers what the next move depends on. bell is what
+// ended the last sleep.
+func (r *Run) look(bell line.Bell) (plan.Seen, error) {
+	view, err := r.lock.Look()
+	if err != nil {
+		return plan.Seen{}, err
+	}
+	previous := r.view.Holder
+	r.view = view
+	r.blocked = nil
+
+	seen := plan.Seen{Now: time.Now(), Held: view.Holder != nil}
+	// Walking the line is the dear part. It is needed only when the lock is free,
+	// and not even then if the bell has said that this run is first.
+	if !seen.Held && !bell.GivesTurn() {
+		seen.Ahead = r.ticket.RingAhead(r.turn.Passed)
+	}
+	switch bell {
+	case line.Released:
+		seen.Pause = false
+	case line.ReleasedLong:
+		seen.Pause = r.turn.Mark > 0
+	default:
+		// The holder did not say whether pollers are owed a pause, so go by the last
+		// one seen. One that died, and left a stale file, earns them none.
+		seen.Pause = previous != nil && !view.Stale && r.turn.OwesPause(previous.StartedAt, seen.Now)
+	}
+	return seen, nil
+}
+
+// takeFreeLock tries for a lock that looks free. A run that would share, and
+// cannot, says why and takes it alone. After a *safefile.InUseError, the attempt is
+// worth repeating soon.
+func (r *Run) takeFreeLock() (*holding.Hold, error) {
+	var cannotShare error
+	if r.self.Terms.Shares() {
+		member, err := share.Begin(r.lock, r.self)
+		if err == nil {
+			return holding.AsMember(member, r.holdConfig()), nil
+		}
+		if errors.As(err, new(*safefile.InUseError)) {
+			return nil, err
+		}
+		cannotShare = err
+	}
+	alone := r.self
+	alone.Terms.Slots = 0
+	exclusive, err := r.lock.Take(alone)
+	if err != nil {
+		return nil, err
+	}
+	if cannotShare != nil {
+		r.reporter.runsAlone(cannotShare)
+	}
+	return holding.Alone(exclusive, r.holdConfig()), nil
+}
+
+// joinSharedHold enters the hold in r.view, if the schedule has room for this run
+// now. Unless it reports done, the run waits on as it would behind any holder.
+func (r *Run) joinSharedHold() (result outcome, done bool) {
+	holder := r.view.Holder
+	// Ask first without the mutex, so that a waiter's polls hold up no member.
+	before := share.Of(r.req.Path).Members()
+	if !r.planner.Admits(holder, before, r.ticket) {
+		return outcome{}, false
+	}
+	member, err := share.Join(r.lock, holder, r.self, func(members []share.Listing) bool {
+		return slices.Equal(members, before) || r.planner.Admits(holder, members, r.ticket)
+	})
+	switch {
+	case err == nil:
+		return outcome{hold: holding.AsMember(member, r.holdConfig())}, true
+	case errors.As(err, &r.blocked):
+		return outcome{retryIn: min(r.turn.Poll, unwatchedPoll)}, true
+	}
+	return outcome{}, false
+}

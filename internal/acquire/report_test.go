@@ -1,0 +1,62 @@
+//go:build unix
+
+package acquire
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
+)
+
+// named gives a holder with no advice.
+func named(h *record.Holder) heldBy {
+	run := &Run{view: lock.View{Holder: h}}
+	return heldBy{id: h.ID, note: h.Note(), advice: func() string { return "" }, ancestorHint: run.ancestorHint}
+}
+
+func TestStatusLinesAreExactAndComeWhenDue(t *testing.T) {
+	zone := time.FixedZone("", 2*60*60)
+	taken := time.Date(2026, 9, 26, 14, 2, 10, 0, zone).UTC()
+	first := &record.Holder{ID: "a", PID: 41235, Command: "pnpm test", Cwd: "/repos/app", StartedAt: taken}
+	second := &record.Holder{ID: "b", PID: 7, Command: "echo \x1b[2J\nhi", Cwd: "/tmp/\r", StartedAt: taken.Add(time.Hour)}
+	var out strings.Builder
+	p := newReporter(&out, time.Minute)
+	p.out = &out
+	p.began = taken.Add(5 * time.Second)
+	p.zone = func() *time.Location { return zone }
+	at := func(seconds int) time.Time { return p.began.Add(time.Duration(seconds) * time.Second) }
+
+	p.acquired(at(0))
+	require.Empty(t, out.String(), "nothing without a wait")
+	require.Equal(t, time.Minute, p.waiting(named(first), at(0)))
+	require.Equal(t, time.Second, p.waiting(named(first), at(59)))
+	p.waiting(named(first), at(60))
+	p.waiting(named(second), at(61))
+	p.waiting(named(second), at(120))
+	p.acquired(at(120))
+	require.Equal(t, ""+
+		"heavy-process lock: waiting for pid 41235 running `pnpm test` in /repos/app since 14:02:10 (5s)\n"+
+		"heavy-process lock: waiting for pid 41235 running `pnpm test` in /repos/app since 14:02:10 (1m 5s)\n"+
+		"heavy-process lock: waiting for pid 7 running `echo \\x1b[2J\\nhi` in /tmp/\\r since 15:02:10 (0s)\n"+
+		"heavy-process lock: acquired after 2m 0s\n", out.String())
+}
+
+func TestAnAncestorIsPointedOutOnceAfterTenSeconds(t *testing.T) {
+	var out strings.Builder
+	p := newReporter(&out, time.Minute)
+	p.out = &out
+	warnings := func(id string, pid int, after time.Duration) int {
+		p.waiting(named(&record.Holder{ID: id, PID: pid}), p.began.Add(after))
+		return strings.Count(out.String(), "is an ancestor of this run")
+	}
+	require.Zero(t, warnings("a", os.Getppid(), 9*time.Second))
+	require.Zero(t, warnings("b", os.Getpid(), 10*time.Second))
+	require.Equal(t, 1, warnings("c", os.Getppid(), 10*time.Second))
+	require.Equal(t, 1, warnings("d", os.Getppid(), time.Hour))
+}

@@ -1,0 +1,89 @@
+//go:build unix
+
+package supervise
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// terminating lists the signals that end a wait, and that go to the command
+// once it runs. Go would drop those of the second line, or answer with a dump.
+var terminating = []syscall.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGTERM,
+	syscall.SIGABRT, syscall.SIGXCPU, syscall.SIGVTALRM, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS,
+}
+
+// A Runner owns this process's signals and terminal.
+type Runner struct {
+	signals     chan os.Signal
+	catchCtrlZ  func() // not before Run: Ctrl-Z must simply stop a waiter
+	terminal    terminal
+	watchdog    watchdog
+	watchdogErr error
+}
+
+// NewRunner starts catching signals, and does what it can ahead of Run, where
+// the time would be added to a hand-off.
+func NewRunner() *Runner {
+	r := &Runner{signals: make(chan os.Signal, 64), catchCtrlZ: func() {}, terminal: openTerminal()}
+	r.catch(terminating...)
+	if !ignored(syscall.SIGTSTP) {
+		r.catchCtrlZ = catchLater(r.signals, syscall.SIGTSTP)
+	}
+	// Each signal takes a while to set up, and only Run needs these two.
+	go r.catch(syscall.SIGCONT, syscall.SIGWINCH)
+	r.watchdog, r.watchdogErr = newWatchdog()
+	return r
+}
+
+// catch skips what came to us ignored, as under nohup: it must reach the
+// command ignored.
+func (r *Runner) catch(signals ...syscall.Signal) {
+	for _, sig := range signals {
+		if !ignored(sig) {
+			signal.Notify(r.signals, sig)
+		}
+	}
+}
+
+// Waiting returns a context that a terminating signal cancels, until end.
+func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
+	return waiting(r.signals)
+}
+
+// Run starts the command and returns when it has ended. What it leaves running
+// is never killed, and is waited for only after a TERM or a HUP.
+func (r *Runner) Run(argv []string) (Result, error) {
+	if r.watchdogErr != nil {
+		return Result{}, r.watchdogErr
+	}
+	r.catchCtrlZ()
+	defer r.watchdog.dismiss()
+	j := &job{signals: r.signals, terminal: r.terminal, wantsTerminal: r.terminal.lendAtOnce()}
+	var err error
+	j.pid, err = start(argv, j.terminal, j.wantsTerminal)
+	if err != nil {
+		if j.wantsTerminal {
+			j.terminal.give(syscall.Getpgrp()) // the child took it before its exec failed
+		}
+		return Result{}, err
+	}
+	r.watchdog.watch(j.pid)
+	signal.Notify(r.signals, syscall.SIGCONT, syscall.SIGWINCH) // instant, if NewRunner's catch is done
+	return j.supervise(), nil
+}
+
+// Exit ends this process as the command ended.
+func (r *Runner) Exit(result Result) {
+	// A shell's loop stops on Ctrl-C only if its child dies of the signal.
+	if result.Signal == syscall.SIGINT && r.terminal.exists() && !ignored(syscall.SIGINT) {
+		restoreDefault(syscall.SIGINT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(time.Second) // delivery may go to another thread
+	}
+	os.Exit(result.Code)
+}

@@ -1,0 +1,37 @@
+// Package supervise runs the command of heavy-lock in a process group or a job
+// object of its own, so that it behaves as it would have without a parent in
+// between. It owns the process's signals and terminal, and knows nothing of locks.
+//
+// Each system supplies a Runner, used in this order:
+//
+//	r := NewRunner()             // from here on no signal is lost
+//	ctx, end := r.Waiting()      // a terminating signal cancels ctx
+//	result, signalled := end()
+//	result, err := r.Run(argv)   // an error means that the command never started
+//	r.Exit(result)
+//
+// It also supplies Candidates, which searches PATH, and Become.
+package supervise
+
+import (
+	"syscall"
+	"time"
+)
+
+// A Result is how the command, or the wait before it, ended.
+type Result struct {
+	Code   int            // the exit code, or 128 + Signal
+	Signal syscall.Signal // what killed the command or ended the wait, or 0
+
+	Peak int64 // what the system says of its memory, in bytes
+
+	// Surprise says that the signal came neither through us nor from an
+	// ordinary Ctrl-C or closed pipe. A shell would name it.
+	Surprise bool
+	// Stragglers says that part of the command outlasted a TERM by [Linger].
+	Stragglers bool
+}
+
+// Linger is how long the rest of a command may take to follow its first
+// process, once it has been told to end.
+const Linger = 10 * time.Second

@@ -1,0 +1,33 @@
+package tether
+
+import (
+	"os"
+	"os/exec"
+	"sync"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/heavylock/heavy-lock/internal/command/winjob"
+)
+
+// The system ends a job as it closes our handles, so the file needs no keeping.
+
+func run(cmd *exec.Cmd, _ *os.File) (int64, error) { return winjob.Run(cmd) }
+
+// own is a job with this process in it, and so all that it starts from then on.
+// A process cannot leave a job, so there is only ever one.
+var own = sync.OnceValues(func() (winjob.Job, error) {
+	j, err := winjob.New()
+	if err == nil {
+		err = windows.AssignProcessToJobObject(windows.Handle(j), windows.CurrentProcess())
+	}
+	return j, err
+})
+
+func all(*os.File) (env []string, dismiss func()) {
+	j, err := own()
+	if err != nil || j.Arm(true) != nil {
+		return nil, func() {}
+	}
+	return nil, func() { _ = j.Arm(false) }
+}

@@ -1,0 +1,101 @@
+package winjob
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// A Job is a job object. Only this process has its handle.
+type Job windows.Handle
+
+// New returns a job that is armed.
+func New() (Job, error) {
+	handle, err := windows.CreateJobObject(nil, nil)
+	if err == nil {
+		err = Job(handle).Arm(true)
+	}
+	return Job(handle), os.NewSyscallError("CreateJobObject", err)
+}
+
+// Arm says whether the job's processes end when its handle is closed.
+func (j Job) Arm(armed bool) error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	// A daemon may ask to leave, as one on Unix leaves its process group.
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
+	if armed {
+		limits.BasicLimitInformation.LimitFlags |= windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	}
+	ok, _, err := setInformation.Call(uintptr(j), windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits))
+	if ok != 0 {
+		return nil
+	}
+	return err
+}
+
+// peak returns the most memory that the job has had, or 0 under Wine.
+func (j Job) peak() int64 {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	_, _, _ = queryInformation.Call(uintptr(j), windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits), 0)
+	return int64(limits.PeakJobMemoryUsed)
+}
+
+// These take their pointers through Call, which keeps them from moving.
+var (
+	kernel32         = windows.NewLazySystemDLL("kernel32.dll")
+	setInformation   = kernel32.NewProc("SetInformationJobObject")
+	queryInformation = kernel32.NewProc("QueryInformationJobObject")
+	resume           = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
+)
+
+// Run is cmd.Run in a job of its own, and also returns the job's peak memory.
+// What a command leaves running lives on, unless its context ended it.
+func Run(cmd *exec.Cmd) (peak int64, err error) {
+	attributes := *cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	attributes.CreationFlags |= windows.CREATE_SUSPENDED // so that it starts nothing outside the job
+	cmd.SysProcAttr = &attributes
+	if err := quoteForBatch(cmd); err != nil {
+		return 0, err
+	}
+	j, err := New()
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = windows.CloseHandle(windows.Handle(j)) }()
+	var cancelled atomic.Bool
+	if cancel := cmd.Cancel; cancel != nil {
+		cmd.Cancel = func() error { cancelled.Store(true); return cancel() }
+	}
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	if err := j.adopt(cmd.Process.Pid); err != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		return 0, fmt.Errorf("cannot put it in a job object: %w", err)
+	}
+	err = cmd.Wait()
+	_ = j.Arm(cancelled.Load())
+	return j.peak(), err
+}
+
+func (j Job) adopt(pid int) error {
+	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(pid))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = windows.CloseHandle(process) }()
+	if err := windows.AssignProcessToJobObject(windows.Handle(j), process); err != nil {
+		return err
+	}
+	if status, _, _ := resume.Call(uintptr(process)); status != 0 {
+		return windows.NTStatus(status)
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+// Package holding is what a run does from the moment that it has the lock until
+// it has given it back.
+//
+// A [Hold] does nothing at first, so that its command starts as soon as it can.
+// Then, in the background, it leaves the line, measures its memory, and keeps a
+// shared hold in repair. [Hold.Release] gives the lock back, wakes the next
+// waiter, and adds an entry to the history.
+package holding
+
+import (
+	"os"
+	"sync"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/lock/line"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/lock/share"
+	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
+	"github.com/heavylock/heavy-lock/internal/schedule/plan"
+	"github.com/heavylock/heavy-lock/internal/system/memory"
+)
+
+const (
+	// startDelay keeps all work in the background out of the hand-off.
+	startDelay = 10 * time.Millisecond
+	// repairEvery bounds how long a killed member or keeper goes unnoticed.
+	repairEvery = 200 * time.Millisecond
+)
+
+// Config is what a hold needs to know of the run that took the lock.
+type Config struct {
+	Lock    *lock.Lock
+	Subject history.Subject // what the history knows the run by
+	Arrived time.Time       // when it asked for the lock
+	History history.Store
+	Pace    plan.Pace
+
+	// LeaveLine removes the run's ticket and its kept place. The hold calls it
+	// once, after the command has had time to start and before the release, so
+	// that these file operations do not slow the hand-off.
+	LeaveLine func()
+}
+
+// A Hold is one taking of the lock by this process. It is safe for concurrent use.
+type Hold struct {
+	config    Config
+	began     time.Time
+	leaveLine func() // config.LeaveLine, made safe to call twice
+	meter     *memory.Meter
+	timers    timers
+
+	// Exactly one of these is set.
+	exclusive *lock.Exclusive
+	member    *share.Member
+
+	mu       sync.Mutex
+	exitCode *int // nil while the outcome is not known
+}
+
+// Alone begins the hold of a run that has just taken the lock for itself.
+func Alone(exclusive *lock.Exclusive, config Config) *Hold {
+	h := &Hold{exclusive: exclusive}
+	h.begin(config)
+	return h
+}
+
+// AsMember begins the hold of a run that has just entered a shared hold.
+func AsMember(member *share.Member, config Config) *Hold {
+	h := &Hold{member: member}
+	h.begin(config)
+	return h
+}
+
+func (h *Hold) begin(config Config) {
+	h.config = config
+	h.began = time.Now()
+	h.leaveLine = sync.OnceFunc(config.LeaveLine)
+	h.meter = memory.NewMeter()
+	h.timers.after(startDelay, h.startBackgroundWork)
+}
+
+// startBackgroundWork runs once, when the hand-off is over. A hold that is
+// shorter than startDelay never pays for it.
+func (h *Hold) startBackgroundWork() {
+	h.leaveLine()
+	// The next in line does not know yet that it is first, or whom to watch.
+	h.line().Ring(line.Look)
+	if h.Shared() || h.config.History != "" {
+		h.timers.repeat(0, h.measure)
+	}
+	if h.Shared() {
+		h.planner().RingThoseWhoFit(h.record())
+		h.timers.repeat(repairEvery, h.repair)
+	}
+}
+
+// measure takes one sample of memory, and returns the time until the next.
+func (h *Hold) measure() time.Duration {
+	use, next := h.meter.Sample()
+	if h.Shared() {
+		h.member.Publish(use)
+	}
+	return next
+}
+
+// repair does for a killed member what it could not do itself: it rings the
+// waiters that fit now. It returns the time until it is next due.
+func (h *Hold) repair() time.Duration {
+	if foundDead := h.member.Repair(); foundDead {
+		h.planner().RingThoseWhoFit(h.record())
+	}
+	return repairEvery
+}
+
+func (h *Hold) line() line.Line { return line.Of(h.config.Lock.Path()) }
+
+func (h *Hold) planner() forecast.Planner {
+	return forecast.Planner{LockPath: h.config.Lock.Path(), History: h.config.History}
+}
+
+// record returns what the lock file said when this run got the lock.
+func (h *Hold) record() *record.Holder {
+	if h.Shared() {
+		return h.member.Record()
+	}
+	return h.exclusive.Record()
+}
+
+// ID is the id in the lock file. All members of a shared hold have the same one.
+func (h *Hold) ID() string { return h.record().ID }
+
+// Shared reports whether other runs may have the lock too.
+func (h *Hold) Shared() bool { return h.member != nil }
+
+// Gate returns the locked gate, or nil on a file system without flock. A process
+// that inherits it keeps other runs out after this one has died.
+func (h *Hold) Gate() *os.File {
+	if h.Shared() {
+		return h.member.Gate()
+	}
+	return h.exclusive.Gate()
+}
+
+// SetExitCode records how the work ended, for the history. The last call counts.
+func (h *Hold) SetExitCode(code int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.exitCode = &code
+}
+
+// AddPeak counts a figure that the kernel gave for a command that has ended. It
+// shows a spike that fell between two samples.
+func (h *Hold) AddPeak(bytes int64) { h.meter.Saw(bytes) }

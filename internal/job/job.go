@@ -1,3 +1,0 @@
-// Package job runs commands in a job object of Windows, which ends them all if
-// this process dies. It is empty on other systems.
-package job

@@ -1,0 +1,96 @@
+package history
+
+import (
+	"hash/fnv"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/heavylock/heavy-lock/internal/system/safefile"
+)
+
+// A Subject is a command in a folder.
+type Subject struct {
+	Command string
+	Cwd     string
+	// Key is equal for the same command: the same line, in the same folder of
+	// any worktree of one repository.
+	Key int64
+	// Family is equal for the commands of a repository that have the same
+	// program and first word.
+	Family int64
+}
+
+// Identify works out the keys of a command.
+func Identify(command, cwd string) Subject {
+	top, repository := repositoryOf(cwd)
+	line := command
+	if len(top) > 1 { // Task, for one, passes on paths that differ in each worktree
+		line = strings.ReplaceAll(command, top, "\x00")
+	}
+	program, rest, _ := strings.Cut(line, " ")
+	word, _, _ := strings.Cut(rest, " ")
+	return Subject{command, cwd, hash(repository, strings.TrimPrefix(cwd, top), line), hash(repository, program, word)}
+}
+
+// hash gives a number above 0 that JSON carries exactly.
+func hash(parts ...string) int64 {
+	h := fnv.New64a()
+	for _, part := range parts {
+		_, _ = io.WriteString(h, part+"\n")
+	}
+	return int64(h.Sum64()>>12) + 1
+}
+
+// repositoryOf returns the top of the worktree that has a folder, and the git
+// folder that all its worktrees share. Outside a repository both are the folder.
+func repositoryOf(folder string) (top, repository string) {
+	for top = folder; filepath.IsAbs(top); top = filepath.Dir(top) {
+		git := filepath.Join(top, ".git")
+		if info, err := os.Stat(git); err == nil && info.IsDir() {
+			return top, git
+		} else if err == nil {
+			return top, sharedFolder(follow(git, "gitdir: "))
+		}
+		if top == filepath.Dir(top) {
+			break
+		}
+	}
+	return folder, folder
+}
+
+func sharedFolder(git string) string {
+	if common := filepath.Join(git, "commondir"); follow(common, "") != common {
+		git = follow(common, "")
+	}
+	if resolved, err := filepath.EvalSymlinks(git); err == nil {
+		git = resolved
+	}
+	// A worktree has its own clone of each submodule, in worktrees/NAME/modules.
+	if main, rest, ok := strings.Cut(filepath.ToSlash(git), "/worktrees/"); ok && strings.HasSuffix(main, ".git") {
+		_, module, _ := strings.Cut(rest, "/")
+		git = filepath.Join(main, module)
+	}
+	return git
+}
+
+// follow returns the path that a file of git's names, or else the file's own.
+func follow(file, prefix string) string {
+	data, err := safefile.Read(file)
+	path, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
+	switch {
+	case err != nil || !ok:
+		return file
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(filepath.Dir(file), path)
+}
+
+// PlaceOwner returns the name under which a place in a lock's line is kept for a
+// retry. Unlike Key, it differs between worktrees.
+func (s Subject) PlaceOwner(lock string) string {
+	return strconv.FormatInt(hash(lock, s.Cwd, s.Command), 10)
+}

@@ -1,0 +1,134 @@
+// Package plan decides who may start, and when. It is pure: it touches no
+// file, process or clock, so that tests and properties can drive it alone.
+package plan
+
+import "time"
+
+const (
+	// recheck is how often a waiter looks while a free lock is another's to take.
+	recheck = 250 * time.Millisecond
+
+	// courtesyPause is longer than the one-second poll of other implementations.
+	courtesyPause = 1200 * time.Millisecond
+)
+
+// Pace is the durations that a wait goes by.
+type Pace struct {
+	// Poll is how often to look at a held lock.
+	Poll time.Duration
+	// Remind is how often rule 9's line is repeated.
+	Remind time.Duration
+	// Patience is how long the lock may stand free before the waiter ahead is
+	// taken for paused in a way that cannot be seen: a debugger, a frozen
+	// container.
+	Patience time.Duration
+	// Mark spaces the marks on the clock. An instant hand-off would starve an
+	// implementation that only polls, so after a hold that spanned a mark the
+	// lock stays free for a moment. Zero is no marks.
+	Mark time.Duration
+	// HungKnown is the least time after which a command that has succeeded
+	// before looks hung.
+	HungKnown time.Duration
+	// HungUnknown is the time after which any other command does.
+	HungUnknown time.Duration
+}
+
+// UsualPace is the pace of every run outside a test.
+func UsualPace() Pace {
+	return Pace{
+		Poll:        time.Second,
+		Remind:      time.Minute,
+		Patience:    2 * time.Second,
+		Mark:        5 * time.Minute,
+		HungKnown:   time.Minute,
+		HungUnknown: 15 * time.Minute,
+	}
+}
+
+// OwesPause reports whether pollers are owed a pause after a hold.
+func (p Pace) OwesPause(began, ended time.Time) bool {
+	return p.Mark > 0 && began.Before(ended.Truncate(p.Mark))
+}
+
+// HungAfter returns when a hold starts to look hung, given its command's
+// longest success, or 0 for none.
+func (p Pace) HungAfter(longest time.Duration) time.Duration {
+	if longest == 0 {
+		return p.HungUnknown
+	}
+	return max(3*longest, p.HungKnown)
+}
+
+// Seen is what one look told a waiter.
+type Seen struct {
+	Now   time.Time
+	Held  bool
+	Ahead string // the first ticket after Turn.Passed and before this run's, if the lock is free
+	Pause bool   // a hold has just been released, and pollers are owed a pause
+}
+
+// A Move is what to do next: try for the lock, or sleep and look again.
+type Move struct {
+	Take  bool
+	Sleep time.Duration
+}
+
+// A Turn decides when a waiter may try for a lock that is free, and is what the
+// waiter remembers between looks. Its zero value, with a Pace, is a run that has
+// just arrived.
+type Turn struct {
+	Pace
+	Passed    string    // this ticket, and those before it, let their turn go by
+	BlockedAt time.Time // since when attempts have found a file in use
+
+	ahead     string    // the ticket that the free lock is waiting for
+	deadline  time.Time // when to pass it
+	passing   bool      // the last move passed a ticket
+	notBefore time.Time // the end of a pause for pollers
+}
+
+// Next returns the move that follows a look, and what to remember of it.
+func (t Turn) Next(seen Seen) (Turn, Move) {
+	allowance := t.Patience
+	if t.passing {
+		t.passing = false
+		allowance = recheck
+	}
+	if seen.Held { // the clocks count only while the lock is free
+		t.ahead = ""
+		t.notBefore = time.Time{}
+		t.BlockedAt = time.Time{}
+		return t, Move{Sleep: t.Poll}
+	}
+	if seen.Ahead != "" {
+		if seen.Ahead != t.ahead {
+			t.ahead = seen.Ahead
+			t.deadline = seen.Now.Add(allowance)
+		}
+		if seen.Now.Before(t.deadline) {
+			return t, Move{Sleep: min(t.Poll, recheck)}
+		}
+		// Passing paused waiters one at a time keeps the rest in order.
+		t.Passed = seen.Ahead
+		t.passing = true
+		return t, Move{}
+	}
+	if seen.Pause {
+		t.notBefore = seen.Now.Add(courtesyPause)
+	}
+	if seen.Now.Before(t.notBefore) {
+		return t, Move{Sleep: t.notBefore.Sub(seen.Now)}
+	}
+	return t, Move{Take: true}
+}
+
+// Blocked returns the move that follows an attempt that found a file in use.
+// The sleep doubles each time.
+func (t Turn) Blocked(now time.Time) (Turn, Move) {
+	if t.BlockedAt.IsZero() {
+		t.BlockedAt = now
+	}
+	t.ahead = ""
+	t.Passed = "" // those ahead could not have taken the lock either
+	return t, Move{Sleep: min(t.Poll, time.Millisecond+now.Sub(t.BlockedAt))}
+}

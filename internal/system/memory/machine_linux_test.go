@@ -1,0 +1,54 @@
+package memory
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheTightestCgroupBinds(t *testing.T) {
+	const meminfo = "MemTotal:       1000 kB\nMemFree: 1 kB\nMemAvailable:    800 kB\n"
+	for name, c := range map[string]struct {
+		files            map[string]string
+		total, available int64
+	}{
+		"no limit": {map[string]string{"proc/self/cgroup": "0::/a\n", "sys/fs/cgroup/a/memory.max": "max\n"}, 1000 << 10, 800 << 10},
+		"version 2, from an ancestor": {map[string]string{
+			"proc/self/cgroup":             "0::/a/b\n",
+			"sys/fs/cgroup/a/b/memory.max": "9000\n", "sys/fs/cgroup/a/b/memory.current": "100\n",
+			"sys/fs/cgroup/a/memory.max": "5000\n", "sys/fs/cgroup/a/memory.current": "4000\n",
+			"sys/fs/cgroup/a/memory.stat": "anon 3700\ninactive_file 200\nactive_file 100\n",
+		}, 5000, 1300},
+		"version 1, full, in a container": {map[string]string{
+			"proc/self/cgroup":                           "4:cpu:/\n3:memory:/docker/x\n0::/\n",
+			"sys/fs/cgroup/memory/memory.limit_in_bytes": "5000\n", "sys/fs/cgroup/memory/memory.usage_in_bytes": "5100\n",
+			"sys/fs/cgroup/memory/memory.stat": "cache 0\nactive_file 900\ntotal_active_file 50\n",
+		}, 5000, 1},
+	} {
+		root := t.TempDir()
+		c.files["proc/meminfo"] = meminfo
+		for path, content := range c.files {
+			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, path)), 0o777))
+			require.NoError(t, os.WriteFile(filepath.Join(root, path), []byte(content), 0o644))
+		}
+		require.Equal(t, []int64{c.total, c.available}, []int64{machine(root).total(), machine(root).available()}, name)
+	}
+	require.Greater(t, Total(), Available())
+	require.Positive(t, Available())
+}
+
+func TestBothWaysOfFindingChildrenAgree(t *testing.T) {
+	cmd := exec.Command("sleep", "600")
+	require.NoError(t, cmd.Start())
+	defer func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}()
+	for _, way := range []func(int) ([]int, int){children(), byParent()} {
+		pids, _ := way(self())
+		require.Equal(t, []int{cmd.Process.Pid}, pids)
+	}
+}

@@ -1,0 +1,61 @@
+package safefile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// OpenFolder opens a real folder, and no symlink to one.
+func OpenFolder(path string) (*os.File, error) { return openFolder(path) }
+
+// MakeFolders is os.MkdirAll, except that what root makes goes to the owner of
+// the folder around it: a first run under sudo must not shut the user out.
+func MakeFolders(path string, mode fs.FileMode) error {
+	path = strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator))
+	if info, err := os.Stat(path + string(filepath.Separator)); err == nil && info.IsDir() {
+		return nil
+	}
+	if around, _ := filepath.Split(path); around != "" { // unlike Dir, this leaves ".." to the kernel
+		if err := MakeFolders(around, mode); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(path, mode); err != nil {
+		return os.MkdirAll(path, mode) // made meanwhile, or else this names the cause
+	}
+	if folder, err := OpenFolder(path); err == nil {
+		inheritOwner(folder)
+		_ = folder.Close()
+	}
+	return nil
+}
+
+// MakeSharedFolder makes sure of a real folder at path. A new one gets the owner
+// and mode of the folder around it, so that whoever can use that can use this.
+// An error for which [Missing] is true is worth another try.
+func MakeSharedFolder(path string) error {
+	mkdirErr := os.Mkdir(path, 0o777)
+	if mkdirErr != nil && !errors.Is(mkdirErr, fs.ErrExist) {
+		return mkdirErr
+	}
+	folder, err := OpenFolder(path)
+	if errors.Is(err, fs.ErrPermission) {
+		// Another user's run made the folder, and did not get as far as its mode.
+		if err := syscall.Rmdir(path); err == nil {
+			return fs.ErrNotExist
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if around, err := os.Stat(filepath.Dir(path)); mkdirErr == nil && err == nil {
+		inheritOwner(folder)
+		_ = folder.Chmod(around.Mode())
+	}
+	return nil
+}
