@@ -24,7 +24,8 @@ tasks:
     cmds:
       # Task has put the root's env and dotenv into this command's environment,
       # where the second Task would prefer them to the task's own. So drop what
-      # the first Task did not inherit, except the lock's own settings.
+      # the first Task did not inherit, except the lock's own settings. Given the
+      # first Task's pid, heavy-lock adds its NAME=value arguments to the second's.
       - >-
         {{if not (osIsAbs .ROOT_TASKFILE) -}}
         echo {{shellQuote (print "heavy-lock: a second Task cannot read this Taskfile; run: heavy-lock -- task " (index .MATCH 0))}} >&2; exit 2;
@@ -35,7 +36,7 @@ tasks:
         {{else}}unset -v {{shellQuote $key}};
         {{end -}}
         {{end -}}
-        {{shellQuote .PROGRAM}} -- {{shellQuote .TASK_EXE}} {{shellQuote (index .MATCH 0)}}
+        HEAVY_LOCK_TASK_PID=$$ {{shellQuote .PROGRAM}} -- {{shellQuote .TASK_EXE}} {{shellQuote (index .MATCH 0)}}
         --exit-code --taskfile {{shellQuote .ROOT_TASKFILE}} --dir {{shellQuote .ROOT_DIR}}
         {{- if .CLI_FORCE}} --force{{end}}
         {{- if .CLI_SILENT}} --silent{{end}}

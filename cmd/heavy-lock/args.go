@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
@@ -41,7 +40,6 @@ func parse(args []string) (invocation, error) {
 	dashes := slices.Index(args, "--")
 	if dashes >= 0 {
 		inv.command = args[dashes+1:]
-		inv.typed = strings.Join(inv.command, " ")
 		args = args[:dashes]
 	}
 	words, err := inv.readFlags(args)

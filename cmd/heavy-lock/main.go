@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
@@ -51,6 +52,11 @@ func main() {
 	case manual.Shim:
 		err = installShims(inv)
 	case manual.Run:
+		inv.command, err = passTaskVariables(inv.command)
+		if err != nil {
+			complain(err)
+		}
+		inv.typed = strings.Join(inv.command, " ")
 		runLocked(inv)
 	}
 	if err != nil {

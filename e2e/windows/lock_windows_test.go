@@ -140,13 +140,13 @@ func TestMageTaskTheCommandAndTheLibraryExcludeEachOther(t *testing.T) {
 includes: {heavy: ./heavy-lock.yml}
 env: {WHO: root}
 tasks:
-  ci: {env: {WHO: task}, cmds: ['job note:$WHO wait:task', heavy-lock --no-wait -- job]}
+  ci: {env: {WHO: ta}, cmds: ['job note:$WHO{{.V}} wait:task', heavy-lock --no-wait -- job]}
 `)
 	library := s.Hold()
 	builds := map[string]*locktest.Process{
 		"locked": s.waiting(s.Command("magefile", "form", "RunLocked", "note:locked,wait:locked")),
 		"deps":   s.waiting(s.Command("magefile", "form", "Deps", "note:deps,wait:deps")),
-		"task":   s.waiting(s.Command("task", "heavy:run:ci")),
+		"task":   s.waiting(s.Command("task", "heavy:run:ci", "V=sk")),
 		"plain":  s.waiting(s.locked("-- job note:plain wait:plain")),
 	}
 	require.Empty(t, s.Read("log"))

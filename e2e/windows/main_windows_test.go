@@ -14,9 +14,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/windows"
 
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
@@ -44,7 +46,7 @@ func job(steps []string) {
 			err = os.WriteFile(value+"pid", fmt.Appendln(nil, os.Getpid()), 0o644)
 			locktest.Poll(func() bool { _, err := os.Stat(value + "go"); return err == nil })
 		case "spawn":
-			err = exec.Command("job", "wait:"+value).Start()
+			err = spawn("wait:" + value)
 		case "alloc":
 			kept = bytes.Repeat([]byte{1}, 100<<20)
 		case "exit":
@@ -61,6 +63,16 @@ func job(steps []string) {
 		}
 	}
 	runtime.KeepAlive(kept)
+}
+
+// spawn starts another job as Git Bash would: outside its job object, if that allows it.
+func spawn(steps ...string) error {
+	cmd := exec.Command("job", steps...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_BREAKAWAY_FROM_JOB}
+	if err := cmd.Start(); err == nil {
+		return nil
+	}
+	return exec.Command("job", steps...).Start()
 }
 
 func note(line string) error {

@@ -31,6 +31,9 @@ type Runner struct {
 func NewRunner() *Runner {
 	r := &Runner{signals: make(chan os.Signal, 64), catchCtrlZ: func() {}, terminal: openTerminal()}
 	r.catch(terminating...)
+	for _, sig := range uncatchable {
+		restoreDefault(sig)
+	}
 	if !ignored(syscall.SIGTSTP) {
 		r.catchCtrlZ = catchLater(r.signals, syscall.SIGTSTP)
 	}

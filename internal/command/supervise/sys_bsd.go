@@ -11,6 +11,12 @@ import (
 
 var newWatchdog = newShellWatchdog
 
+// uncatchable lists the signals that cannot be passed on. macOS reports these as
+// faults even when kill sent them, so Go's handler would crash with a dump. With
+// their default action they end us as KILL does, and the watchdog ends the command.
+// Ignoring them is no way out: a real fault would then repeat for ever, with the lock held.
+var uncatchable = []syscall.Signal{syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGILL}
+
 func sigaction(sig syscall.Signal, set, old *action) {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(set)), uintptr(unsafe.Pointer(old)))
 }

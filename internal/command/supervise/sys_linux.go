@@ -7,6 +7,8 @@ import (
 	"unsafe"
 )
 
+var uncatchable []syscall.Signal
+
 func sigaction(sig syscall.Signal, set, old *action) {
 	const maskBytes = 8
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig),

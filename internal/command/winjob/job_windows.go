@@ -24,13 +24,13 @@ func New() (Job, error) {
 	return Job(handle), os.NewSyscallError("CreateJobObject", err)
 }
 
-// Arm says whether the job's processes end when its handle is closed.
+// Arm says whether the job's processes end when its handle is closed. While it is
+// armed none may leave it: Git Bash starts every child outside a job that allows that.
 func (j Job) Arm(armed bool) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	// A daemon may ask to leave, as one on Unix leaves its process group.
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
 	if armed {
-		limits.BasicLimitInformation.LimitFlags |= windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+		limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	}
 	ok, _, err := setInformation.Call(uintptr(j), windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits))
 	if ok != 0 {

@@ -1,7 +1,7 @@
 package memory
 
 import (
-	"iter"
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,63 +14,105 @@ func Total() int64 { return machine("").total() }
 // the cgroup too, or 0 if that is not known.
 func Available() int64 { return machine("").available() }
 
-// A machine is the folder that /proc and /sys are in.
+// A machine is the folder that /proc and /sys are in, which is "" outside a test.
 type machine string
 
-func (m machine) meminfo(label string) int64 {
-	return numberAfter(read(string(m)+"/proc/meminfo"), label) << 10
-}
-
 func (m machine) total() int64 {
-	total := m.meminfo("MemTotal:")
-	for group := range m.limited() {
+	total := numberAfter(read(string(m)+"/proc/meminfo"), "MemTotal:") << 10
+	for _, group := range m.limitedCgroups() {
 		total = min(total, group.limit)
 	}
 	return total
 }
 
-// available counts a cgroup's cached files as free, as MemAvailable does.
 func (m machine) available() int64 {
-	available := m.meminfo("MemAvailable:")
-	for group := range m.limited() {
-		stat := read(group.folder + "/memory.stat")
-		cached := numberAfter(stat, "\n"+group.statPrefix+"active_file ") + numberAfter(stat, "\n"+group.statPrefix+"inactive_file ")
-		available = min(available, max(1, group.limit-numberAfter(read(group.folder+group.usageFile), "")+cached))
+	meminfo := read(string(m) + "/proc/meminfo")
+	if !bytes.Contains(meminfo, []byte("MemAvailable:")) {
+		return 0
+	}
+	// Each figure is at least 1, since 0 would mean that it is not known.
+	available := max(1, numberAfter(meminfo, "MemAvailable:")<<10)
+	for _, group := range m.limitedCgroups() {
+		available = min(available, max(1, group.limit-group.used()))
 	}
 	return available
 }
 
-type cgroup struct {
-	folder, limitFile, usageFile, statPrefix string
-	limit                                    int64
+// A cgroupVersion names the files of one version of cgroups.
+type cgroupVersion struct {
+	mount       string
+	limitFiles  []string
+	usageFile   string
+	reclaimable []string // the keys in memory.stat of what the kernel can take back
 }
 
-// limited yields this process's cgroup and each above it that has a limit. In a
-// container the lower folders may be missing, and the top one be its own.
-func (m machine) limited() iter.Seq[cgroup] {
-	return func(yield func(cgroup) bool) {
-		for _, line := range strings.Split(string(read(string(m)+"/proc/self/cgroup")), "\n") {
-			fields := strings.SplitN(line, ":", 3)
-			var kind cgroup
-			switch {
-			case len(fields) < 3:
-				continue
-			case fields[1] == "":
-				kind = cgroup{folder: "/sys/fs/cgroup", limitFile: "/memory.max", usageFile: "/memory.current"}
-			case slices.Contains(strings.Split(fields[1], ","), "memory"):
-				kind = cgroup{folder: "/sys/fs/cgroup/memory", limitFile: "/memory.limit_in_bytes", usageFile: "/memory.usage_in_bytes", statPrefix: "total_"}
-			default:
-				continue
-			}
-			for path, above := filepath.Clean("/"+fields[2]), ""; path != above; path, above = filepath.Dir(path), path {
-				group := kind
-				group.folder = string(m) + kind.folder + path
-				const none = 1 << 60 // version 1 shows no limit as a huge one
-				group.limit = numberAfter(read(group.folder+group.limitFile), "")
-				if group.limit > 0 && group.limit < none && !yield(group) {
-					return
-				}
+var (
+	version1 = cgroupVersion{
+		mount:       "/sys/fs/cgroup/memory",
+		limitFiles:  []string{"memory.limit_in_bytes"},
+		usageFile:   "memory.usage_in_bytes",
+		reclaimable: []string{"total_active_file", "total_inactive_file"},
+	}
+	// Past memory.high nothing is killed, but everything in the group crawls.
+	version2 = cgroupVersion{
+		mount:       "/sys/fs/cgroup",
+		limitFiles:  []string{"memory.max", "memory.high"},
+		usageFile:   "memory.current",
+		reclaimable: []string{"active_file", "inactive_file", "slab_reclaimable"},
+	}
+)
+
+// A cgroup is one that has a limit.
+type cgroup struct {
+	version *cgroupVersion
+	folder  string
+	limit   int64
+}
+
+// used leaves out what the kernel can take back, as MemAvailable does.
+func (g cgroup) used() int64 {
+	used := numberAfter(read(g.folder+"/"+g.version.usageFile), "")
+	stat := read(g.folder + "/memory.stat")
+	for _, key := range g.version.reclaimable {
+		used -= numberAfter(stat, "\n"+key+" ")
+	}
+	return used
+}
+
+// limitedCgroups returns those of this process's cgroups, and of the ones above
+// them, that have a limit.
+func (m machine) limitedCgroups() (groups []cgroup) {
+	for _, line := range strings.Split(string(read(string(m)+"/proc/self/cgroup")), "\n") {
+		fields := strings.SplitN(line, ":", 3) // id, controllers, path
+		switch {
+		case len(fields) < 3:
+		case fields[1] == "":
+			groups = append(groups, m.limitsFrom(&version2, fields[2])...)
+		case slices.Contains(strings.Split(fields[1], ","), "memory"):
+			groups = append(groups, m.limitsFrom(&version1, fields[2])...)
+		}
+	}
+	return groups
+}
+
+// limitsFrom goes from a cgroup's path up to the root. In a container the lower
+// folders may be missing, and the top one be the container's own.
+func (m machine) limitsFrom(version *cgroupVersion, path string) (groups []cgroup) {
+	const none = 1 << 60 // version 1 shows no limit as a huge one
+	path = filepath.Clean("/" + path)
+	for {
+		group := cgroup{version: version, folder: string(m) + version.mount + path, limit: none}
+		for _, name := range version.limitFiles {
+			if limit := numberAfter(read(group.folder+"/"+name), ""); limit > 0 {
+				group.limit = min(group.limit, limit)
 			}
 		}
+		if group.limit < none {
+			groups = append(groups, group)
+		}
+		if path == "/" {
+			return groups
+		}
+		path = filepath.Dir(path)
 	}
 }

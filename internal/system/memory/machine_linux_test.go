@@ -22,6 +22,11 @@ func TestTheTightestCgroupBinds(t *testing.T) {
 			"sys/fs/cgroup/a/memory.max": "5000\n", "sys/fs/cgroup/a/memory.current": "4000\n",
 			"sys/fs/cgroup/a/memory.stat": "anon 3700\ninactive_file 200\nactive_file 100\n",
 		}, 5000, 1300},
+		"version 2, with memory.high and slab that can be reclaimed": {map[string]string{
+			"proc/self/cgroup":           "0::/a\n",
+			"sys/fs/cgroup/a/memory.max": "max\n", "sys/fs/cgroup/a/memory.high": "5000\n", "sys/fs/cgroup/a/memory.current": "4000\n",
+			"sys/fs/cgroup/a/memory.stat": "anon 3000\nslab_reclaimable 700\nslab_unreclaimable 300\n",
+		}, 5000, 1700},
 		"version 1, full, in a container": {map[string]string{
 			"proc/self/cgroup":                           "4:cpu:/\n3:memory:/docker/x\n0::/\n",
 			"sys/fs/cgroup/memory/memory.limit_in_bytes": "5000\n", "sys/fs/cgroup/memory/memory.usage_in_bytes": "5100\n",

@@ -54,7 +54,7 @@ func Total() int64 { return sysctl("hw.memsize") }
 // sandbox that hides it. kern.memorystatus_level will not do: it counts active pages.
 func Available() int64 {
 	pages := sysctl("vm.page_free_count") + sysctl("vm.page_pageable_external_count") + sysctl("vm.page_purgeable_count")
-	return pages * int64(os.Getpagesize())
+	return pages * sysctl("vm.pagesize") // under Rosetta, a process's own pages are smaller
 }
 
 // sysctl reads a number of either width, or 0.

@@ -3,7 +3,9 @@
 package proc
 
 import (
+	"encoding/binary"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -28,12 +30,38 @@ func (k kinfo) state() State {
 
 func (k kinfo) started() time.Time { return time.Unix(k.startSeconds, 0) }
 
-func (k kinfo) startTime() string {
-	zone, ok := zoneFile()
-	if !ok {
-		zone = zoneRule(os.Getenv("TZ"))
+func (k kinfo) startTime() string { return k.started().In(setuidZone()).Format(time.ANSIC) }
+
+// setuidZone returns the zone that macOS's ps prints in. It is setuid, so its C
+// library puts the system's zone in place of a TZ that could lead out of the zones'
+// folder: an absolute path, or anything with a dot. That library knows no TZDIR.
+func setuidZone() *time.Location {
+	tz, set := os.LookupEnv("TZ")
+	name, onlyAFile := strings.CutPrefix(tz, ":")
+	path := filepath.Join(zoneFolder, name)
+	if !set || filepath.IsAbs(name) || strings.Contains(name, ".") {
+		path = systemZone
 	}
-	return k.started().In(zone).Format(time.ANSIC)
+	data, _ := os.ReadFile(path)
+	if zone, err := time.LoadLocationFromTZData(name, data); err == nil {
+		return zone
+	}
+	if onlyAFile || path == systemZone {
+		return time.UTC
+	}
+	return zoneRule(name)
+}
+
+// decodeProcArgs reads what the sysctl kern.procargs2 gives: the number of arguments,
+// the program's path, padding, and then the arguments and the environment.
+func decodeProcArgs(data []byte) []string {
+	if len(data) < 4 {
+		return nil
+	}
+	count := int(binary.LittleEndian.Uint32(data))
+	_, afterPath, _ := strings.Cut(string(data[4:]), "\x00")
+	words := strings.Split(strings.TrimLeft(afterPath, "\x00"), "\x00")
+	return words[:min(count, len(words))]
 }
 
 // zoneRule reads a POSIX rule such as JST-9, and like the C library takes one
@@ -42,7 +70,7 @@ func (k kinfo) startTime() string {
 func zoneRule(rule string) *time.Location {
 	// A header, six counts that give one zone type and four bytes of name, and those.
 	block := "TZif2" + strings.Repeat("\x00", 15+4*4) + "\x00\x00\x00\x01\x00\x00\x00\x04" + strings.Repeat("\x00", 6) + "UTC\x00"
-	zone, err := time.LoadLocationFromTZData(rule, []byte(block+block+"\n"+strings.TrimPrefix(rule, ":")+"\n"))
+	zone, err := time.LoadLocationFromTZData(rule, []byte(block+block+"\n"+rule+"\n"))
 	if err != nil {
 		return time.UTC
 	}

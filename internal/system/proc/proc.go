@@ -36,6 +36,9 @@ func Started(pid int) (time.Time, error) { return ask(pid, started) }
 // ps, so there it is the creation time in UTC.
 func StartTime(pid int) (string, error) { return ask(pid, startTime) }
 
+// Args returns a process's command line, with its program first.
+func Args(pid int) ([]string, error) { return ask(pid, args) }
+
 // Gone reports whether it is certain that no process has the pid.
 func Gone(pid int) bool {
 	// The kernel reads a pid below 1 as a group, and cuts one to 32 bits.

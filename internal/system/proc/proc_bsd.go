@@ -4,6 +4,7 @@ package proc
 
 import (
 	"errors"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -15,15 +16,32 @@ func exists(pid int) bool {
 
 func namespace() int64 { return 0 }
 
-func exitDescriptor(pid int) (int, error) {
+// watch calls end when the process ends, or on cancel. Go's poller does not take a
+// kqueue, so a goroutine blocks in kevent, and closing a pipe wakes it to cancel.
+func watch(pid int, end func()) (cancel func(), err error) {
 	queue, err := unix.Kqueue() // no child inherits one
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	exit := unix.Kevent_t{Fflags: unix.NOTE_EXIT}
-	unix.SetKevent(&exit, pid, unix.EVFILT_PROC, unix.EV_ADD)
-	if _, err := unix.Kevent(queue, []unix.Kevent_t{exit}, nil, nil); err != nil {
-		return 0, errors.Join(err, unix.Close(queue))
+	cancelled, canceller, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, unix.Close(queue))
 	}
-	return queue, nil
+	events := []unix.Kevent_t{{Fflags: unix.NOTE_EXIT}, {}}
+	unix.SetKevent(&events[0], pid, unix.EVFILT_PROC, unix.EV_ADD)
+	unix.SetKevent(&events[1], int(cancelled.Fd()), unix.EVFILT_READ, unix.EV_ADD)
+	if _, err := unix.Kevent(queue, events, nil, nil); err != nil {
+		return nil, errors.Join(err, unix.Close(queue), cancelled.Close(), canceller.Close())
+	}
+	go func() {
+		defer end()
+		for {
+			if _, err := unix.Kevent(queue, nil, events, nil); !errors.Is(err, unix.EINTR) {
+				break
+			}
+		}
+		_ = unix.Close(queue)
+		_ = cancelled.Close()
+	}()
+	return func() { _ = canceller.Close() }, nil
 }

@@ -45,3 +45,8 @@ func everyState() (map[int]State, error) {
 	}
 	return all, err
 }
+
+func args(pid int) ([]string, error) {
+	data, err := unix.SysctlRaw("kern.procargs2", pid)
+	return decodeProcArgs(data), os.NewSyscallError("sysctl kern.procargs2", err)
+}

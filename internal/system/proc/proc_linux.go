@@ -101,4 +101,31 @@ func namespace() int64 {
 	return int64(info.Ino)
 }
 
-func exitDescriptor(pid int) (int, error) { return unix.PidfdOpen(pid, 0) }
+// watch calls end when the process ends, or on cancel. A pidfd becomes readable
+// when its process ends, so Go's poller does the waiting.
+func watch(pid int, end func()) (cancel func(), err error) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.SetNonblock(fd, true) // which makes the poller take it
+	file := os.NewFile(uintptr(fd), "pidfd")
+	conn, connErr := file.SyscallConn()
+	pollErr := file.SetReadDeadline(time.Time{}) // fails if the poller has not
+	if connErr != nil || pollErr != nil {
+		return nil, errors.Join(connErr, pollErr, file.Close())
+	}
+	go func() {
+		defer end()
+		_ = conn.Read(func(fd uintptr) bool {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			return ready > 0
+		})
+	}()
+	return func() { _ = file.Close() }, nil
+}
+
+func args(pid int) ([]string, error) {
+	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err
+}

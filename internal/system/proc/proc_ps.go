@@ -2,7 +2,12 @@
 
 package proc
 
-import "errors"
+import (
+	"errors"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
 
 var (
 	state     = psState
@@ -11,3 +16,8 @@ var (
 )
 
 func everyState() (map[int]State, error) { return nil, errors.ErrUnsupported }
+
+func args(pid int) ([]string, error) {
+	data, err := unix.SysctlRaw("kern.proc.args", pid)
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err
+}

@@ -3,8 +3,10 @@
 package proc
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -57,6 +59,17 @@ var zones = []string{
 	"EST5EDT", "JST-9", "<+0545>-5:45", "CET-1CEST,M3.5.0,M10.5.0/3", "AAA-10BBB,M10.1.0,M4.1.0/3", "UTC0", ":JST-9", "right/Europe/Paris", "No/Such_Zone", ":",
 }
 
+// setuidTakesFor returns what macOS's ps reads in place of a zone, or "".
+func setuidTakesFor(zone string) string {
+	switch {
+	case strings.HasPrefix(zone, "/") || strings.Contains(zone, "."):
+		return "unset"
+	case zone == ":JST-9":
+		return "UTC"
+	}
+	return ""
+}
+
 func setZone(t *testing.T, zone string) {
 	t.Setenv("TZ", zone)
 	if zone == "unset" {
@@ -66,7 +79,10 @@ func setZone(t *testing.T, zone string) {
 
 func TestStartTimeEqualsPs(t *testing.T) {
 	pids := oddProcesses(t)
-	for _, zone := range zones {
+	for i, zone := range zones {
+		if i == 1 {
+			pids = []int{pids[0], os.Getpid()} // names and ages do not depend on the zone
+		}
 		t.Run("TZ="+zone, func(t *testing.T) {
 			setZone(t, zone)
 			want := map[int]string{}
@@ -88,6 +104,9 @@ func TestStartedAndZoneGiveWhatPsPrints(t *testing.T) {
 	eachSource(t, func(t *testing.T, src source) {
 		for _, zone := range zones {
 			setZone(t, zone)
+			if runtime.GOOS == "darwin" && setuidTakesFor(zone) != "" {
+				continue // people want that zone, though the setuid ps refuses it
+			}
 			instant, err := src.started(os.Getpid())
 			require.NoError(t, err)
 			require.Equal(t, locktest.Ps(t, "lstart", os.Getpid()), instant.In(Zone()).Format(time.ANSIC), "TZ=%s", zone)
@@ -150,15 +169,32 @@ func TestKinfoDecodesToWhatPsPrints(t *testing.T) {
 	instant, err := psStarted(os.Getpid())
 	require.NoError(t, err)
 	for _, zone := range zones {
+		setZone(t, cmp.Or(setuidTakesFor(zone), zone))
+		want := locktest.Ps(t, "lstart", os.Getpid())
 		setZone(t, zone)
 		if !strings.HasPrefix(zone, "right/") { // macOS has no zones with leap seconds
-			require.Equal(t, locktest.Ps(t, "lstart", os.Getpid()), kinfo{startSeconds: instant.Unix()}.startTime(), "TZ=%s", zone)
+			require.Equal(t, want, kinfo{startSeconds: instant.Unix()}.startTime(), "TZ=%s", zone)
 		}
 	}
-	setZone(t, "CET-1CEST,M3.5.0,M10.5.0/3")
-	require.Equal(t, "Wed Jul  1 02:00:00 2026", kinfo{startSeconds: 1782864000}.startTime())
-	require.Equal(t, "Thu Jan  1 01:00:00 2026", kinfo{startSeconds: 1767225600}.startTime())
+	setZone(t, "Asia/Tokyo")
+	t.Setenv("TZDIR", t.TempDir())
+	require.Equal(t, "Thu Jan  1 09:00:00 2026", kinfo{startSeconds: 1767225600}.startTime())
+	require.Equal(t, []string{"task", "", "V=1"}, decodeProcArgs([]byte("\x03\x00\x00\x00/bin/task\x00\x00\x00task\x00\x00V=1\x00HOME=/\x00")))
 	for stat, want := range map[int8]State{2: {7, 8, false, false}, 3: {7, 8, false, false}, 4: {7, 8, false, true}, 5: {7, 8, true, false}} {
 		require.Equal(t, want, kinfo{stat: stat, parent: 7, group: 8}.state())
 	}
+}
+
+func TestAWatchEndsWithItsProcessOrOnRequest(t *testing.T) {
+	p := locktest.New(t).Sleeper()
+	_, stop, err := Watch(p.PID)
+	require.NoError(t, err)
+	stop()
+
+	ended, stop, err := Watch(p.PID)
+	require.NoError(t, err)
+	defer stop()
+	require.NoError(t, ended.Err())
+	p.Finish()
+	locktest.Eventually(t, "the watch ends", func() bool { return ended.Err() != nil })
 }

@@ -12,6 +12,11 @@ import (
 	"time"
 )
 
+const (
+	systemZone = "/etc/localtime"
+	zoneFolder = "/usr/share/zoneinfo"
+)
+
 // zoneFile loads the zone from the file that the C library would read, and
 // reports false when only the C library can tell the local time.
 //
@@ -21,7 +26,7 @@ func zoneFile() (*time.Location, bool) {
 	name, set := os.LookupEnv("TZ")
 	switch {
 	case !set:
-		name = "/etc/localtime"
+		name = systemZone
 	case name == "" || name == "UTC":
 		return time.UTC, true
 	case strings.Contains(name, "right/"): // counts leap seconds, which Go does not
@@ -29,7 +34,7 @@ func zoneFile() (*time.Location, bool) {
 	}
 	name = strings.TrimPrefix(name, ":")
 	if !filepath.IsAbs(name) {
-		name = filepath.Join(cmp.Or(os.Getenv("TZDIR"), "/usr/share/zoneinfo"), name)
+		name = filepath.Join(cmp.Or(os.Getenv("TZDIR"), zoneFolder), name)
 	}
 	data, err := os.ReadFile(name)
 	if !set && errors.Is(err, fs.ErrNotExist) {
