@@ -113,7 +113,11 @@ func TestFourKindsOfBuildNeverOverlap(t *testing.T) {
 // The rest are limits that docs/task-and-make.md states.
 
 func TestGroupedOutputHidesTheWaitingLineUntilTheEnd(t *testing.T) {
-	for _, args := range [][]string{{"task", "-s"}, {"make", "-s", "-j2", "-O"}} {
+	lines := [][]string{{"task", "-s"}}
+	if help, _ := exec.Command("make", "--help").Output(); strings.Contains(string(help), "--output-sync") {
+		lines = append(lines, []string{"make", "-s", "-j2", "-O"}) // the Make 3.81 of macOS cannot group output
+	}
+	for _, args := range lines {
 		t.Run(args[0], func(t *testing.T) {
 			s := parallel(t, args[0])
 			s.Write("Taskfile.yml", "version: '3'\noutput: group\ntasks:\n  default: heavy-lock -- job wait\n")

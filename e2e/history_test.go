@@ -43,7 +43,7 @@ func (s sandbox) lastPeakMiB() int64 {
 // remember gives a command of the working folder a success in the history.
 func (s sandbox) remember(command string, held time.Duration, peak int64) {
 	require.NoError(s.T, history.Store(s.History()).Add(history.Entry{
-		Subject: history.Identify(command, s.Dir), StartedAt: time.Now().Add(-24 * time.Hour), Held: held, Peak: peak,
+		Subject: history.Identify(command, s.Dir), StartedAt: time.Now().Add(-24 * time.Hour), Held: held, Peak: peak, ExitCode: new(int),
 	}))
 }
 
@@ -199,18 +199,46 @@ func TestFirstGoesAheadAndIsNotInherited(t *testing.T) {
 	require.Equal(t, "flag\nvariable\nmage\nplain\n", s.Read("log"))
 }
 
-func TestMageHoldsAreKnownByWhatTheyRun(t *testing.T) {
+func TestAMageHoldIsKnownByTheCommandLine(t *testing.T) {
 	s := parallel(t, "mage")
 	s.Start(locktest.With(s.mage("sh", "Run", "job alloc:100 free; exit $CODE"), "CODE=3")).Exits(3)
 	require.GreaterOrEqual(t, s.lastPeakMiB(), int64(100))
 	s.Start(s.mage("failsInDo")).Exits(7)
 	s.Start(s.mage("form", "Deps", "alloc:100,free")).Exits(0)
 	require.GreaterOrEqual(t, s.lastPeakMiB(), int64(100))
+	s.Start(s.mage("smallAndBig")).Exits(1)
+	require.GreaterOrEqual(t, s.lastPeakMiB(), int64(100))
 	var got []string
 	for _, e := range s.entries() {
 		got = append(got, fmt.Sprint(e.Command, ": ", *e.ExitCode))
 	}
-	require.Equal(t, []string{"sh -c job alloc:100 free; exit $CODE: 3", "mage failsInDo: 7", "mage form Deps alloc:100,free: 0"}, got)
+	require.Equal(t, []string{
+		"mage sh Run job alloc:100 free; exit $CODE: 3", "mage failsInDo: 7", "mage form Deps alloc:100,free: 0",
+		"mage smallAndBig: 1", // though the command that began the hold succeeded
+	}, got)
+}
+
+func TestALightHoldDoesNotVouchForTheNextOfItsMageProcess(t *testing.T) {
+	s := parallel(t, "mage")
+	s.Start(sharing(s.mage("form", "RunLocked", "note:light", "form", "RunLocked", "wait")))
+	s.AwaitPID("pid")
+	require.Regexp(t, `\nholder .* 750 MiB `, s.status())
+}
+
+func TestAnUnknownOutcomeTeachesNoNeed(t *testing.T) {
+	s := parallel(t, "mage")
+	s.Start(s.mage("form", "Hold", "no-such-step")).Exits(1)
+	require.Nil(t, s.entries()[0].ExitCode)
+	s.holder()
+	s.waiting(sharing(s.mage("form", "Hold", "no-such-step")))
+	require.Regexp(t, `\n1 .* 750 MiB `, s.status())
+}
+
+func TestAHistoryThatCannotBeMadeIsNamed(t *testing.T) {
+	s := parallel(t)
+	require.NoError(t, os.Mkdir(s.In("home"), 0o555))
+	p := s.Start(locktest.With(locktest.Unprivileged(s.Command("heavy-lock", "--history")), "HEAVY_LOCK_HISTORY=", "HOME="+s.In("home")))
+	require.Contains(t, p.Exits(0).Stderr.String(), s.In("home/.local/state/heavy-lock")+": permission denied")
 }
 
 func TestAHistoryThatCannotBeUsedFailsNoRun(t *testing.T) {

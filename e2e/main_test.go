@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -149,7 +150,13 @@ func waitForGo(name string) {
 
 var forwarded = []syscall.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGTERM,
-	syscall.SIGABRT, syscall.SIGXCPU, syscall.SIGSEGV,
+	syscall.SIGABRT, syscall.SIGXCPU,
+}
+
+func init() {
+	if runtime.GOOS == "linux" { // elsewhere, Go cannot tell this one from a real fault
+		forwarded = append(forwarded, syscall.SIGSEGV)
+	}
 }
 
 var linkJob = sync.OnceValue(func() error {
@@ -216,4 +223,10 @@ func (s sandbox) awaitEnd(pid int) {
 func (s sandbox) awaitStopped(pid int, stopped bool) {
 	s.T.Helper()
 	locktest.Eventually(s.T, fmt.Sprintf("stopped is %t", stopped), func() bool { return locktest.Stopped(s.T, pid) == stopped })
+}
+
+// status returns what --status prints.
+func (s sandbox) status() string {
+	s.T.Helper()
+	return s.Run("heavy-lock", "--status").Stdout.String()
 }

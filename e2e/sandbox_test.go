@@ -85,6 +85,9 @@ func TestSandboxPIDNamespaces(t *testing.T) {
 				s.Start(jails["waiter"].in(s, "--no-wait", "--", "true")).Exits(75)
 				require.Regexp(t, `\nholder +\d+`+marks["holder"]+` .*\n1 +\d+`+marks["waiter"]+` .*\n\* a pid from another pid namespace`,
 					s.Start(jail(nil).in(s, "--status")).Exits(0).Stdout.String())
+				waiter.Stderr.Await("is from another pid namespace")
+				shown := s.Start(jail(nil).in(s, "--status", "--json")).Exits(0).Stdout.String()
+				require.Equal(t, jails["holder"] != nil, strings.Contains(shown, `"otherNamespace":true},"waiters"`))
 				require.Empty(t, waiter.Stdout.String())
 				if killed {
 					holder.Signal(syscall.SIGKILL)

@@ -3,8 +3,11 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -107,7 +110,7 @@ func (s sandbox) seesOneHolder(other string) {
 	// With every member killed, the hold is over.
 	member := s.holding(s.needing("1M"))
 	outsider = s.waiting(s.Command(other, "--", "true"))
-	keeper := record.Decode([]byte(s.Read(s.Path))).PID
+	keeper := s.keeper()
 	member.Signal(syscall.SIGKILL)
 	s.awaitEnd(keeper)
 	if locktest.Ps(s.T, "stat", keeper) != "" {
@@ -137,6 +140,7 @@ func TestMageTaskAndMakeShare(t *testing.T) {
 	var builds []*locktest.Process
 	for name, cmd := range map[string]*exec.Cmd{"make": s.Command("make"), "task": s.Command("task", "all"), "mage": s.mage("form", "RunLocked", "wait:mage")} {
 		s.remember("job wait:"+name, time.Minute, 100<<20)
+		s.remember("mage form RunLocked wait:"+name, time.Minute, 100<<20)
 		builds = append(builds, s.Start(sharing(cmd)))
 		s.AwaitPID(name + "pid")
 	}
@@ -146,4 +150,105 @@ func TestMageTaskAndMakeShare(t *testing.T) {
 		p.Exits(0)
 	}
 	s.RequireClean()
+}
+
+func TestPassersTogetherLeaveTheFirstItsRoom(t *testing.T) {
+	s := parallel(t)
+	eight := func(cmd *exec.Cmd) *exec.Cmd { return locktest.With(cmd, "HEAVY_LOCK_SLOTS=8") }
+	s.remember(holderCommand, time.Hour, 0)
+	holder := s.holding(eight(s.needing("500M")))
+	first := s.waiting(eight(s.needing("800M", "true")))
+	s.holding(eight(s.needing("100M", "env")))
+	s.holding(eight(s.needing("100M", "env")))
+	s.Start(eight(sharing(s.Command("heavy-lock", "--no-wait", "--memory", "100M", "--", "env")))).Exits(75)
+	holder.Finish()
+	first.Exits(0)
+}
+
+func TestAKeptPlaceHoldsBackPassersButLeavesNoMachineIdle(t *testing.T) {
+	for name, end := range map[string]syscall.Signal{"TERM": syscall.SIGTERM, "KILL": syscall.SIGKILL} {
+		t.Run(name, func(t *testing.T) {
+			s := parallel(t)
+			passer := func() *locktest.Process {
+				return s.Start(sharing(s.Command("heavy-lock", "--no-wait", "--memory", "1M", "--", "true")))
+			}
+			member := s.holding(s.needing("1M"))
+			try := s.waiting(sharing(s.Command("heavy-lock", "--alone", "--", "job", "note:alone")))
+			try.Signal(end)
+			try.Wait()
+			require.Contains(t, passer().Exits(75).Stderr.String(), "whose place is kept for its retry")
+			member.Finish()
+			s.holding(s.needing("1M"))
+			passer().Exits(75)
+
+			old := time.Now().Add(-31 * time.Second)
+			for _, place := range s.places() {
+				require.NoError(t, os.Chtimes(place, old, old))
+			}
+			passer().Exits(0)
+		})
+	}
+}
+
+func TestStoppedWaitersKeepNobodyOutOfASharedHold(t *testing.T) {
+	s := parallel(t)
+	s.holding(s.needing("500M"))
+	for range 33 {
+		s.waiting(s.needing("900M", "true")).Stop(syscall.SIGSTOP)
+	}
+	s.Start(sharing(s.Command("heavy-lock", "--no-wait", "--memory", "10M", "--", "true"))).Exits(0)
+}
+
+func TestAWaiterNamesEachOldestMemberByItsOwnPid(t *testing.T) {
+	s := parallel(t)
+	members := []*locktest.Process{s.holding(s.needing("1M")), s.holding(s.needing("1M"))}
+	waiter := s.waiting(s.wrapped("true"))
+	for _, member := range members {
+		named := fmt.Sprintf("pid %d running `%s`", member.PID, holderCommand)
+		waiter.Stderr.Await(named)
+		require.Contains(t, s.Start(s.Command("heavy-lock", "--no-wait", "--", "true")).Exits(75).Stderr.String(), named)
+		member.Signal(syscall.SIGTERM)
+	}
+	waiter.Exits(0)
+}
+
+func (s sandbox) keeper() int { return record.Decode([]byte(s.Read(s.Path))).PID }
+
+func TestOnlyKILLEndsAKeeper(t *testing.T) {
+	s := parallel(t, "literalpeer")
+	member := s.holding(s.needing("1M"))
+	member.Stop(syscall.SIGSTOP)
+	keeper := s.keeper()
+	for _, sig := range append([]syscall.Signal{syscall.SIGPIPE, syscall.SIGTSTP}, forwarded...) {
+		require.NoError(t, syscall.Kill(keeper, sig))
+	}
+	peer := s.waiting(s.Command("literalpeer", "--", "true"))
+	require.False(t, locktest.Ended(t, keeper))
+	member.Signal(syscall.SIGCONT)
+	member.Finish()
+	peer.Exits(0)
+}
+
+func TestAStoppedKeeperStillEndsWithItsLastMember(t *testing.T) {
+	s := parallel(t)
+	member := s.holding(s.needing("1M"))
+	keeper := s.keeper()
+	require.NoError(t, syscall.Kill(keeper, syscall.SIGSTOP))
+	s.awaitStopped(keeper, false)
+	if runtime.GOOS == "linux" { // where the kernel resumes it, even if no member can
+		member.Stop(syscall.SIGSTOP)
+		require.NoError(t, syscall.Kill(keeper, syscall.SIGSTOP))
+		s.awaitStopped(keeper, true)
+	}
+	member.Signal(syscall.SIGKILL)
+	s.awaitEnd(keeper)
+}
+
+func TestAFailureToJoinIsExplained(t *testing.T) {
+	s := parallel(t)
+	member := s.holding(s.needing("1M"))
+	member.Stop(syscall.SIGSTOP)
+	s.Run("sh", "-c", `rm "$0" && mkdir "$0"`, s.Path+".share/mutex")
+	waiter := s.waiting(s.needing("1M", "true"))
+	waiter.Stderr.Await("heavy-lock: cannot join the shared hold, so waiting for it to end: " + s.Path + ".share/mutex is a folder")
 }

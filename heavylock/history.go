@@ -2,6 +2,7 @@ package heavylock
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,12 +19,13 @@ type Entry struct {
 	Waited    time.Duration // before StartedAt
 	Held      time.Duration // after StartedAt
 	PeakBytes int64         // of its whole process tree, or 0 if not measured
-	ExitCode  *int          // nil after a bare [Hold.Release], which counts as a success
+	ExitCode  *int          // nil after a bare [Hold.Release], whose outcome is not known
 }
 
 // History returns the holds that are remembered, oldest first: the last 10,000
 // at least, or none if the history is off. With an error, it still returns
-// those that it could read.
+// those that it could read. A lock that [Options.Path] names has no history, so
+// setting that is an error.
 func History(ctx context.Context, opts Options) ([]Entry, error) {
 	stored, err := readHistory(ctx, opts)
 	var entries []Entry
@@ -47,6 +49,9 @@ func History(ctx context.Context, opts Options) ([]Entry, error) {
 func readHistory(ctx context.Context, opts Options) ([]history.Entry, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if opts.Path != "" {
+		return nil, errors.New("a lock that Options.Path names keeps none; leave Path empty for the history of the machine's lock")
 	}
 	chosen, err := acquire.Options(opts).Settings()
 	if err != nil {

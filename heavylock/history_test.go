@@ -35,6 +35,8 @@ func TestHistoryHasTheCodeOfEachEnding(t *testing.T) {
 	byPath.Path = s.Path
 	require.NoError(t, s.Acquire(background, byPath).Release())
 
+	_, err := heavylock.History(background, byPath)
+	require.ErrorContains(t, err, "Options.Path")
 	entries, err := heavylock.History(background, opts)
 	require.NoError(t, err)
 	var codes []int

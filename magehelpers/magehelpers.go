@@ -25,7 +25,7 @@ import (
 // the exit code. fn's context carries the hold, for direct calls to heavylock.
 // Cancelling ctx ends this caller's wait, and no other's.
 func Do(ctx context.Context, fn func(context.Context) error) error {
-	return hold.Do(ctx, hold.WholeProcess, "", func(handle *acquire.Handle) error {
+	return hold.Do(ctx, hold.WholeProcess, func(handle *acquire.Handle) error {
 		return fn(acquire.NewContext(ctx, handle))
 	})
 }
@@ -36,13 +36,16 @@ func Do(ctx context.Context, fn func(context.Context) error) error {
 //
 // It fails by panicking, as [mg.Deps] does. Mage shows a dependency's panic to
 // its first dependant only, so use [Do] in one that several targets share.
+//
+// It cannot see what the target returns, so the history never learns the target's
+// need from it. Use [Do] where holds are shared.
 func Hold() (release func()) {
-	user, err := hold.Enter(context.Background(), hold.WholeProcess, "")
+	user, err := hold.Enter(context.Background(), hold.WholeProcess)
 	if err != nil {
 		panic(err)
 	}
 	return func() {
-		if err := user.Leave(); err != nil {
+		if err := user.Leave(nil); err != nil {
 			fmt.Fprintln(os.Stderr, err) // a panic would replace the target's own result
 		}
 	}

@@ -88,7 +88,7 @@ func execute(runner *supervise.Runner, inv invocation, env []string) supervise.R
 
 // takeLock waits for the lock, for as long as the flags allow.
 func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
-	call := acquire.Call{Options: acquire.Options{
+	call := acquire.Call{FromCommandLine: true, Options: acquire.Options{
 		Command: inv.typed,
 		Stderr:  stderr,
 		First:   inv.has("first"),

@@ -89,7 +89,7 @@ func (c Call) take(ctx context.Context, path string, take takeFunc) (*holding.Ho
 		Path:     path,
 		ID:       record.NewID(),
 		Command:  c.Command,
-		KnownAs:  c.KnownAs,
+		MinNeed:  c.MinNeed,
 		Stderr:   c.Stderr,
 		Pace:     pace,
 		Settings: chosen,
@@ -108,8 +108,11 @@ func (c Call) checkJoined(handle *Handle) (*Handle, error) {
 		return handle, nil
 	}
 	refusal := &settings.BadValue{
-		Name: "--alone",
-		Err:  errors.New("cannot be honoured inside a shared hold; put it, or Options.Alone, on the outer run"),
+		Name: "Options.Alone",
+		Err:  errors.New("cannot be honoured inside a shared hold; ask to be alone on the outer run"),
+	}
+	if c.FromCommandLine {
+		refusal.Name = "--alone"
 	}
 	releaseErr := handle.Release()
 	return nil, &Error{Op: opTake, Path: handle.target.path, Err: errors.Join(releaseErr, refusal)}

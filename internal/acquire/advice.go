@@ -105,6 +105,8 @@ func whyFirstWaits(f *forecast.Forecast) string {
 		return fmt.Sprintf("%s, and %s of the budget of %s is taken", needs, text.Size(taken), text.Size(budget))
 	case plan.NoMemory:
 		return fmt.Sprintf("%s, and the machine has %s to spare", needs, text.Size(max(0, f.Available-notYetUsed)))
+	case plan.KeptPlace:
+		return "the first in line would delay a run that gave up a moment ago, whose place is kept for its retry"
 	case plan.WindingDown:
 		return "the shared hold is winding down, to give other implementations a turn"
 	}

@@ -2,7 +2,6 @@ package acquire
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/holding"
@@ -26,8 +25,8 @@ func (r *Run) attempt() (outcome, error) {
 	if err != nil {
 		return outcome{}, FileError{Err: err}
 	}
-	if r.self.Terms.Shares() && r.view.Gated && r.view.Holder.Terms.Shares() {
-		if result, done := r.joinSharedHold(); done {
+	if r.self.Terms.Shares() && r.behindSharedHold() {
+		if result, done := r.joinSharedHold(bell); done {
 			return result, nil
 		}
 	}
@@ -107,25 +106,4 @@ func (r *Run) takeFreeLock() (*holding.Hold, error) {
 		r.reporter.runsAlone(cannotShare)
 	}
 	return holding.Alone(exclusive, r.holdConfig()), nil
-}
-
-// joinSharedHold enters the hold in r.view, if the schedule has room for this run
-// now. Unless it reports done, the run waits on as it would behind any holder.
-func (r *Run) joinSharedHold() (result outcome, done bool) {
-	holder := r.view.Holder
-	// Ask first without the mutex, so that a waiter's polls hold up no member.
-	before := share.Of(r.req.Path).Members()
-	if !r.planner.Admits(holder, before, r.ticket) {
-		return outcome{}, false
-	}
-	member, err := share.Join(r.lock, holder, r.self, func(members []share.Listing) bool {
-		return slices.Equal(members, before) || r.planner.Admits(holder, members, r.ticket)
-	})
-	switch {
-	case err == nil:
-		return outcome{hold: holding.AsMember(member, r.holdConfig())}, true
-	case errors.As(err, &r.blocked):
-		return outcome{retryIn: min(r.turn.Poll, unwatchedPoll)}, true
-	}
-	return outcome{}, false
 }

@@ -29,9 +29,12 @@ type Options struct {
 type Call struct {
 	Options
 
-	// KnownAs is the command by which the history knows the hold. The default is
-	// Command, by which waiters know it.
-	KnownAs string
+	// FromCommandLine says that the options were typed as flags, and so are named
+	// as flags in errors.
+	FromCommandLine bool
+
+	// MinNeed is the least that the history may allow the run, in bytes.
+	MinNeed int64
 }
 
 func (o Options) withDefaults() Options {

@@ -73,6 +73,7 @@ func withHint(path string, err error) error {
 // Busy says why a run that would not wait did not get the lock.
 type Busy struct {
 	Holder  *record.Holder       // nil if the lock is free
+	Named   *record.Note         // the run to name, if not Holder: the oldest member of a shared hold
 	Blocked *safefile.InUseError // with no holder, what stopped the attempt
 	Advice  string               // the place in line and the estimate, if any
 }
@@ -87,7 +88,15 @@ func (b *Busy) Error() string {
 func (b *Busy) cause() string {
 	switch {
 	case b.Holder != nil:
-		return "the lock is held by " + Describe(b.Holder.Note(), time.Now().In(proc.Zone()))
+		named := b.Holder.Note()
+		if b.Named != nil {
+			named = *b.Named
+		}
+		cause := "the lock is held by " + Describe(named, time.Now().In(proc.Zone()))
+		if named.Terms.Foreign() {
+			cause += "; " + foreignPID(named.PID)
+		}
+		return cause
 	case b.Blocked != nil:
 		return "nobody is recorded as the holder, but " + text.Escape(b.Blocked.Error())
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/lock/share"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 	"github.com/heavylock/heavy-lock/internal/text"
@@ -22,13 +23,48 @@ const (
 
 // report prints what is due about the last attempt, and returns how long until more is.
 func (r *Run) report(now time.Time) time.Duration {
-	if holder := r.view.Holder; holder != nil {
-		return r.reporter.waiting(heldBy{id: holder.ID, note: holder.Note(), advice: r.advice, ancestorHint: r.ancestorHint}, now)
+	if r.view.Holder != nil {
+		named := r.namedHolder()
+		next := r.reporter.waiting(heldBy{id: named.ID, note: named.Note, advice: r.advice, ancestorHint: r.ancestorHint}, now)
+		r.reporter.sayOnce(r.joinFailure())
+		return next
 	}
 	if r.blocked != nil {
 		r.reporter.blocked(r.blocked, now.Sub(r.turn.BlockedAt))
 	}
 	return r.turn.Poll
+}
+
+// namedMember is the member of a shared hold that a waiter has named last.
+type namedMember struct {
+	holdID string
+	share.Listing
+}
+
+// namedHolder returns the run to name as the holder of r.view. For a shared hold
+// that is the oldest member: the record has the keeper's pid, and ending the keeper
+// would free nothing.
+func (r *Run) namedHolder() share.Listing {
+	holder := r.view.Holder
+	if !holder.Terms.Shares() {
+		return share.Listing{ID: holder.ID, Note: holder.Note()}
+	}
+	folder := share.Of(r.req.Path)
+	if r.named.holdID == holder.ID && folder.Lists(r.named.ID) {
+		return r.named.Listing
+	}
+	if members := folder.Members(); len(members) > 0 {
+		r.named = namedMember{holdID: holder.ID, Listing: members[0]}
+	}
+	if r.named.holdID == holder.ID { // even if it has just left, as the hold ends
+		return r.named.Listing
+	}
+	return share.Listing{ID: holder.ID, Note: holder.Note()}
+}
+
+// foreignPID warns that a pid must not be signalled from here.
+func foreignPID(pid int) string {
+	return fmt.Sprintf("pid %d is from another pid namespace, such as a sandbox's: it names another process here", pid)
 }
 
 // A reporter prints one waiter's lines, each when it is due. A write that fails
@@ -44,6 +80,7 @@ type reporter struct {
 	advisedAt time.Time
 	tracedID  *string // the last holder that was sought among the ancestors
 
+	saidOnce     string // the last message of sayOnce
 	toldAncestor bool
 	toldBlocked  bool
 }
@@ -82,6 +119,14 @@ func (p *reporter) say(message string) {
 	}
 }
 
+// sayOnce is say for a message that stays true over many rounds.
+func (p *reporter) sayOnce(message string) {
+	if message != "" && message != p.saidOnce {
+		p.saidOnce = message
+		p.say(message)
+	}
+}
+
 // waiting applies rule 9: it names each new holder, and the same one again after
 // remindEvery. It returns the time until that reminder.
 func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
@@ -89,6 +134,9 @@ func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
 		p.namedID = holder.id
 		p.namedAt = now
 		fmt.Fprintf(p.out, "heavy-process lock: waiting for %s\n", Describe(holder.note, now.In(p.zone())))
+		if holder.note.Terms.Foreign() {
+			p.say(foreignPID(holder.note.PID))
+		}
 		if now.Sub(p.advisedAt) >= p.remindEvery {
 			p.advisedAt = now
 			p.say(holder.advice())

@@ -18,7 +18,7 @@ type Request struct {
 	Path    string // the lock file, as an absolute path
 	ID      string // for the record
 	Command string // as waiters will see it
-	KnownAs string // as the history knows it, if that differs
+	MinNeed int64  // as in Call
 	Stderr  io.Writer
 	Pace    plan.Pace
 	settings.Settings
@@ -42,8 +42,10 @@ func (req Request) terms(subject history.Subject) record.Terms {
 	}
 	cost, need := req.store().Allow(subject, terms.Budget)
 	terms.Slots = req.Slots
-	terms.Need = cmp.Or(req.Need, need)
+	terms.Need = cmp.Or(req.Need, max(need, req.MinNeed))
 	terms.UsualMs = cost.Usual().Milliseconds()
-	terms.LongestMs = cost.Longest.Milliseconds()
+	if cost.Measured { // others let a run pass by its longest time, so that must be of a whole run
+		terms.LongestMs = cost.Longest.Milliseconds()
+	}
 	return terms
 }

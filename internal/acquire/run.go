@@ -1,7 +1,6 @@
 package acquire
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"syscall"
@@ -41,6 +40,8 @@ type Run struct {
 	sleeper sleeper
 	view    lock.View            // the lock, at the last look
 	blocked *safefile.InUseError // what stopped the last attempt, if anything
+	joining joining
+	named   namedMember
 }
 
 // NewRun fixes a run's place in the line. It touches no file of the lock.
@@ -62,7 +63,7 @@ func NewRun(req Request) (*Run, error) {
 	}
 	r.sleeper.lock = r.lock
 	if req.History != "" {
-		r.subject = history.Identify(cmp.Or(req.KnownAs, req.Command), cwd)
+		r.subject = history.Identify(req.Command, cwd)
 	}
 	r.self.Terms = req.terms(r.subject)
 	r.takeTicket(line.Arrival())
@@ -96,6 +97,7 @@ func (r *Run) holdConfig() holding.Config {
 	return holding.Config{
 		Lock:      r.lock,
 		Subject:   r.subject,
+		Need:      r.self.Terms.Need,
 		Arrived:   r.self.StartedAt,
 		History:   r.req.store(),
 		Pace:      r.req.Pace,

@@ -2,6 +2,7 @@ package acquire
 
 import (
 	"context"
+	"slices"
 
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
@@ -16,7 +17,9 @@ type Status struct {
 	*forecast.Forecast
 	Path   string
 	Holder *record.Holder // nil when the lock is free or its holder is dead
-	Notes  []string       // sentences that explain the wait to people
+	// ForeignHolder says that Holder's pid is from another pid namespace.
+	ForeignHolder bool
+	Notes         []string // sentences that explain the wait to people
 }
 
 // Inspect reports who holds the lock and who waits for it, also under CI. It
@@ -42,6 +45,9 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 
 	planner := forecast.Planner{LockPath: path, History: history.Store(chosen.History)}
 	status := Status{Forecast: planner.WholeLine(view.Holder), Path: path, Holder: view.Holder}
+	// Any member may have started a shared hold's keeper, so its own pid must tell.
+	anyForeign := slices.ContainsFunc(status.Running, func(row forecast.Row) bool { return row.Terms.Foreign() })
+	status.ForeignHolder = anyForeign && (!view.Holder.Terms.Shares() || !l.StartTimeMatches(view.Holder))
 	// Members publish their use. A holder that is alone does not, so measure it.
 	for i, row := range status.Running {
 		if !row.Terms.Shares() && l.PIDIsValid(view.Holder) {

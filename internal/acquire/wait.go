@@ -42,6 +42,9 @@ func (r *Run) Wait(ctx context.Context) (*holding.Hold, error) {
 // sleepAndAttempt is one round of a wait. It sleeps for at most retryIn.
 func (r *Run) sleepAndAttempt(ctx context.Context, retryIn time.Duration) (outcome, error) {
 	r.place.Touch()
+	if r.self.Terms.Shares() || r.behindSharedHold() {
+		r.place.Reserve(r.ticket)
+	}
 	// A ticket that has just been posted may have missed a bell, so that round
 	// does not sleep. It also means that the ticket comes before the status line:
 	// whoever has seen the line knows that this run has its place.
@@ -96,11 +99,16 @@ func (r *Run) aboutToClear() bool {
 
 // busy describes what stopped the last attempt.
 func (r *Run) busy() *Busy {
-	return &Busy{
+	busy := &Busy{
 		Holder:  r.view.Holder,
 		Blocked: r.blocked,
-		Advice:  cmp.Or(r.ancestorHint(), r.advice()),
+		Advice:  cmp.Or(r.ancestorHint(), r.joinFailure(), r.advice()),
 	}
+	if r.view.Holder != nil {
+		named := r.namedHolder()
+		busy.Named = &named.Note
+	}
+	return busy
 }
 
 // arrive makes the first attempt, which on a free lock is all that a run does. If

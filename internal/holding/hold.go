@@ -8,6 +8,7 @@
 package holding
 
 import (
+	"math/rand/v2"
 	"os"
 	"sync"
 	"time"
@@ -25,7 +26,7 @@ import (
 const (
 	// startDelay keeps all work in the background out of the hand-off.
 	startDelay = 10 * time.Millisecond
-	// repairEvery bounds how long a killed member or keeper goes unnoticed.
+	// repairEvery is about how long a killed member or keeper goes unnoticed.
 	repairEvery = 200 * time.Millisecond
 )
 
@@ -33,6 +34,7 @@ const (
 type Config struct {
 	Lock    *lock.Lock
 	Subject history.Subject // what the history knows the run by
+	Need    int64           // the bytes that were allowed for it, or 0
 	Arrived time.Time       // when it asked for the lock
 	History history.Store
 	Pace    plan.Pace
@@ -108,10 +110,17 @@ func (h *Hold) measure() time.Duration {
 // repair does for a killed member what it could not do itself: it rings the
 // waiters that fit now. It returns the time until it is next due.
 func (h *Hold) repair() time.Duration {
-	if foundDead := h.member.Repair(); foundDead {
+	members, foundDead := h.member.Repair()
+	if foundDead {
 		h.planner().RingThoseWhoFit(h.record())
 	}
-	return repairEvery
+	// Each repair reads every member's note. So many members take turns, at random
+	// moments, and between them make as many repairs as two would.
+	if members <= 2 {
+		return repairEvery
+	}
+	mean := repairEvery * time.Duration(members) / 2
+	return mean/2 + rand.N(mean)
 }
 
 func (h *Hold) line() line.Line { return line.Of(h.config.Lock.Path()) }
@@ -133,6 +142,9 @@ func (h *Hold) ID() string { return h.record().ID }
 
 // Shared reports whether other runs may have the lock too.
 func (h *Hold) Shared() bool { return h.member != nil }
+
+// Need is the memory that was allowed for the run, or 0 if none was worked out.
+func (h *Hold) Need() int64 { return h.config.Need }
 
 // Gate returns the locked gate, or nil on a file system without flock. A process
 // that inherits it keeps other runs out after this one has died.

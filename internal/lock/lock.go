@@ -80,6 +80,9 @@ func (l *Lock) gateOwner() (live, ended *record.Holder, err error) {
 // its process may be watched or measured.
 func (l *Lock) PIDIsValid(h *record.Holder) bool { return !h.Terms.Foreign() && l.file.Live(h) }
 
+// StartTimeMatches applies rule 3 alone, whatever namespace the holder's terms give.
+func (l *Lock) StartTimeMatches(h *record.Holder) bool { return l.file.Live(h) }
+
 // HolderWithID returns the holder if it has an id, as rule 7 asks, or else nil.
 // It leaves a file that cannot be read for the attempt that follows to report.
 func (l *Lock) HolderWithID(id string) *record.Holder {

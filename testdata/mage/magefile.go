@@ -142,6 +142,16 @@ func locked(steps string) error { return sh.RunLocked("job", strings.Split(steps
 // Parallel has two heavy dependencies that run together.
 func Parallel() { mg.Deps(mg.F(locked, "wait:a"), mg.F(locked, "wait:b")) }
 
+// SmallAndBig has a light command begin the hold, and a heavy one join it and fail.
+func SmallAndBig() {
+	mg.Deps(mg.F(locked, "wait:small"), func() error {
+		if err := sh.Run("sh", "-c", "until [ -f smallpid ]; do sleep 0.01; done"); err != nil {
+			return err
+		}
+		return sh.RunLocked("sh", "-c", "job alloc:100; touch smallgo; exit 1")
+	})
+}
+
 // Impatient has one dependency give up while another goes on waiting.
 func Impatient() {
 	mg.Deps(mg.F(locked, "note:patient"), func() error {

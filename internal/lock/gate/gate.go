@@ -169,10 +169,17 @@ func (g *Gate) Join(id string) (*Lock, error) {
 		return nil, changed
 	}
 	file, err := safefile.Open(g.Path, os.O_RDONLY)
-	if err != nil {
-		return nil, changed // the next look says what is wrong
+	if safefile.Missing(err) {
+		return nil, changed
 	}
-	if err := filelock.TryShared(file); err == nil && filelock.InPlace(file) {
+	if err != nil {
+		return nil, err
+	}
+	err = filelock.TryShared(file)
+	if err != nil && !errors.Is(err, filelock.ErrHeld) {
+		return nil, errors.Join(&fs.PathError{Op: "flock", Path: g.Path, Err: err}, file.Close())
+	}
+	if err == nil && filelock.InPlace(file) {
 		if owner, _ := g.cache.Holder(file); owner.Is(id) {
 			return &Lock{file: file}, nil
 		}

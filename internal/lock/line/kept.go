@@ -31,8 +31,10 @@ type Places string
 type Place struct {
 	Arrival int64
 
-	file    *os.File
-	touched time.Time
+	file     *os.File
+	touched  time.Time
+	reserved bool
+	notePath string // what Reserve wrote, if anything
 }
 
 // Resume takes the earliest place that was left for an owner, or returns nil. On
@@ -42,6 +44,7 @@ func (p Places) Resume(owner string) (found *Place) {
 		return nil
 	}
 	entries, _ := os.ReadDir(string(p))
+	p.clearAwayNotes(entries)
 	now := Arrival()
 	for _, entry := range entries {
 		leftFor, digits, _ := strings.Cut(entry.Name(), "-")
@@ -93,6 +96,7 @@ func lockPlace(file *os.File, arrival int64) *Place {
 		_ = file.Close()
 		return nil
 	}
+	filelock.Announce(file)
 	return &Place{Arrival: arrival, file: file}
 }
 
@@ -119,8 +123,12 @@ func (p *Place) Leave() {
 
 // Remove gives the place up for good.
 func (p *Place) Remove() {
-	if p != nil {
-		_ = safefile.Remove(p.file.Name())
-		filelock.Close(p.file)
+	if p == nil {
+		return
+	}
+	_ = safefile.Remove(p.file.Name())
+	filelock.Close(p.file)
+	if p.notePath != "" {
+		_ = safefile.Remove(p.notePath)
 	}
 }

@@ -66,6 +66,9 @@ type Waiter struct {
 	path    string // of its ticket
 }
 
+// Order sorts as the line does. It is the same for a run's ticket and its kept place.
+func (w Waiter) Order() string { return filepath.Base(w.path)[:arrivalDigits] }
+
 // Ring wakes the waiter, if it is still there.
 func (w Waiter) Ring(bell Bell) {
 	if r, err := openRinger(w.path); err == nil {

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/failpoint"
@@ -44,11 +45,25 @@ func order(arrival int64, first bool) string {
 
 func (t *Ticket) path() string { return filepath.Join(t.line.folder, t.name) }
 
+// Order is as for [Waiter.Order].
+func (t *Ticket) Order() string { return t.name[:arrivalDigits] }
+
 // Note returns what the ticket's run says of itself.
 func (t *Ticket) Note() record.Note { return t.note }
 
 // Ahead yields the waiters before this ticket, as [Line.Waiters] does.
 func (t *Ticket) Ahead() iter.Seq[Waiter] { return t.line.waitersBefore(t.name) }
+
+// CountAhead returns how many tickets are before this one. It opens none, so it is
+// cheap, and counts those of runs that are stopped or dead.
+func (t *Ticket) CountAhead() int {
+	names, _ := t.line.tickets()
+	ahead, _ := slices.BinarySearch(names, t.name)
+	return ahead
+}
+
+// Posted reports whether the ticket is in the line, and so hears its bell.
+func (t *Ticket) Posted() bool { return t.listener != nil }
 
 // RingAhead is for a run that has seen the lock free. It wakes the first waiter
 // between the ticket named after and this one, and returns that ticket's name.

@@ -5,7 +5,8 @@
 // package keeps the list of members, and keeps the lock file true as they come,
 // go and are killed.
 //
-// Each system supplies startKeeper, openKeeperPipe, keeperLives and removeKeeperPipe.
+// Each system supplies startKeeper, openKeeperPipe, keeperLives, resumeKeeper
+// and removeKeeperPipe.
 package share
 
 import (
@@ -46,6 +47,13 @@ type Listing struct {
 func (f Folder) Members() []Listing {
 	live, _ := f.readNotes()
 	return live
+}
+
+// Lists reports whether the run with an id has a note. It is cheap, and stays true
+// for a member that was killed until another has found it dead.
+func (f Folder) Lists(id string) bool {
+	_, err := os.Lstat(f.file(id + noteSuffix))
+	return err == nil
 }
 
 // readNotes returns the live members, oldest first, and the file names of the

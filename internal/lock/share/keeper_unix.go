@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -59,6 +60,26 @@ func removeKeeperPipe(path string) {
 	}
 }
 
+// keeperScript ignores every signal that it can, so that only KILL ends a keeper
+// before its members. Closing its output says that it is ready.
+const keeperScript = `s=0; while [ $((s += 1)) -le 64 ]; do command trap '' $s; done; exec >&-; ` +
+	`while read -r _; do :; done # heavy-lock keeper`
+
+// resumeKeeper continues the keeper that a record names, if it is stopped. A stopped
+// keeper would outlive its members, and other implementations would wait for it.
+func resumeKeeper(recorded *record.Holder) {
+	if recorded == nil {
+		return
+	}
+	if state, _ := proc.Stat(recorded.PID); !state.Stopped {
+		return
+	}
+	// The pid may be from another namespace, and name another process here.
+	if startTime, _ := proc.StartTime(recorded.PID); startTime == recorded.ProcessStartedAt {
+		_ = syscall.Kill(recorded.PID, syscall.SIGCONT)
+	}
+}
+
 // startKeeper starts a keeper on the pipe at path, and puts its pid and start time
 // in holder. It returns the pipe, open for writing.
 func startKeeper(path string, holder *record.Holder) (*os.File, error) {
@@ -74,15 +95,9 @@ func startKeeper(path string, holder *record.Holder) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// It outlives this run, so it must keep nobody's terminal, pipe or folder.
-	files := make([]*os.File, descriptors())
-	files[0] = input
-	keeper, err := os.StartProcess("/bin/sh", []string{"sh", "-c", "while read -r _; do :; done # heavy-lock keeper"},
-		&os.ProcAttr{Dir: "/", Env: []string{}, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
+	holder.PID, err = spawnKeeper(input)
 	if err == nil {
-		holder.PID = keeper.Pid
-		holder.ProcessStartedAt, err = proc.StartTime(keeper.Pid)
-		go func() { _, _ = keeper.Wait() }() // to other implementations, a zombie is live
+		holder.ProcessStartedAt, err = proc.StartTime(holder.PID)
 	}
 	if err != nil {
 		return nil, errors.Join(err, pipe.Close())
@@ -90,12 +105,48 @@ func startKeeper(path string, holder *record.Holder) (*os.File, error) {
 	return pipe, nil
 }
 
-// descriptors returns a number above each descriptor that a child would inherit.
-func descriptors() int {
+// spawnKeeper starts the shell that reads input, and returns its pid once it is ready.
+func spawnKeeper(input *os.File) (pid int, err error) {
+	ready, output, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer ready.Close()
+	// It outlives this run, so it must keep nobody's terminal, pipe or folder. A nil
+	// file closes the descriptor of that number.
+	files := make([]*os.File, descriptorLimit())
+	files[0] = input
+	files[1] = output
+	keeper, err := os.StartProcess("/bin/sh", []string{"sh", "-c", keeperScript}, &os.ProcAttr{
+		Dir:   "/",
+		Env:   []string{},
+		Files: files,
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	_ = output.Close()
+	if err != nil {
+		return 0, err
+	}
+	pid = keeper.Pid
+	resumeOnClose(input, pid)
+	go func() { _, _ = keeper.Wait() }() // to other implementations, a zombie is live
+	_ = ready.SetReadDeadline(time.Now().Add(time.Second))
+	_, _ = ready.Read(make([]byte, 1))
+	return pid, nil
+}
+
+// descriptorLimit returns a number above each descriptor that a child would inherit.
+func descriptorLimit() int {
 	limit := 3
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
+	folder, err := os.Open("/dev/fd")
+	if err != nil {
+		return limit
+	}
+	defer folder.Close()
+	// Only the names: on macOS, os.ReadDir fails when it tries to stat a kqueue.
+	names, _ := folder.Readdirnames(0)
+	for _, name := range names {
+		fd, _ := strconv.Atoi(name)
 		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
 			limit = max(limit, fd+1)
 		}

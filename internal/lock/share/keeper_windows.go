@@ -12,6 +12,7 @@ import (
 
 func openKeeperPipe(string) (*os.File, error) { return nil, nil }
 func keeperLives(string) bool                 { return true }
+func resumeKeeper(*record.Holder)             {}
 func removeKeeperPipe(string)                 {}
 
 func startKeeper(_ string, holder *record.Holder) (_ *os.File, err error) {

@@ -84,7 +84,7 @@ func Join(l *lock.Lock, holder *record.Holder, run record.Holder, fits func([]Li
 			return refused
 		}
 		if err := m.repairRecord(others[0]); err != nil {
-			return refused
+			return err
 		}
 		if confirmed := m.lock.Confirm(); !confirmed {
 			return refused
@@ -159,28 +159,30 @@ func (m *Member) Publish(use int64) {
 }
 
 // Repair makes up for a member or a keeper that has been killed. Nothing tells
-// of such a death, so every member must call it now and then. It reports whether
-// it found a member dead, which may have made room for a waiter.
-func (m *Member) Repair() (foundDead bool) {
+// of such a death, so every member must call it now and then. It returns how many
+// members live, and whether it found one dead, which may have made room for a waiter.
+func (m *Member) Repair() (members int, foundDead bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.lock == nil {
-		return false
+		return 0, false
 	}
+	resumeKeeper(m.lock.Recorded())
 	live, dead := m.folder.readNotes()
 	foundDead = len(dead) > 0
 	if !foundDead && (len(live) == 0 || m.recordIsTrue(live[0]) || m.lock.Displaced()) {
-		return false
+		return len(live), false
 	}
 	held, err := m.folder.lock(mustExist, 0)
 	if err != nil {
-		return foundDead // the next call tries again
+		return len(live), foundDead // the next call tries again
 	}
 	defer held.unlock()
-	if members := held.members(); len(members) > 0 && !m.lock.Displaced() {
-		_ = m.repairRecord(members[0])
+	live = held.members()
+	if len(live) > 0 && !m.lock.Displaced() {
+		_ = m.repairRecord(live[0])
 	}
-	return foundDead
+	return len(live), foundDead
 }
 
 // Leave takes this member out of the hold, and must be called once. It reports

@@ -194,7 +194,8 @@ func TestCallsInOneProcessShareUnlessTheyAskNotTo(t *testing.T) {
 	s.Busy(background, alone)
 	s.Busy(background, byPath)
 	_, err := heavylock.Acquire(heavylock.NewContext(background, first), alone)
-	require.ErrorContains(t, err, "on the outer run")
+	require.ErrorContains(t, err, "Options.Alone cannot be honoured")
+	require.NotContains(t, err.Error(), "--alone")
 
 	require.NoError(t, first.Release())
 	nested := s.Acquire(background, s.Options(rig.EnvID, s.Recorded().ID))

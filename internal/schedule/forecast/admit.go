@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/heavylock/heavy-lock/internal/lock/line"
@@ -9,30 +10,46 @@ import (
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 )
 
-// window is how far down the line a waiter may be and still pass the first.
-// It keeps the cost of a hand-off from growing with the line.
+// window is how far down the line a waiter may be and still pass the first, not
+// counting those that are stopped. It keeps the cost of a hand-off from growing
+// with the line.
 const window = 32
+
+// front returns the first window waiters that could use a turn.
+func (f *Forecast) front(waiters iter.Seq[line.Waiter]) (front []line.Waiter) {
+	for waiter := range f.withoutRunning(waiters) {
+		if waiter.Stopped {
+			continue
+		}
+		front = append(front, waiter)
+		if len(front) == window {
+			break
+		}
+	}
+	return front
+}
 
 // Admits reports whether the run with a ticket may join a shared hold now.
 func (p Planner) Admits(holder *record.Holder, members []share.Listing, ticket *line.Ticket) bool {
-	f := newForecast(holder, memberRows(members))
-	mayStartBehind := func(ahead []Row) bool {
-		f.Line = slices.Concat(ahead, []Row{newRow("", ticket.Note())})
-		f.schedule()
-		return f.Line[len(ahead)].Start.Waits == plan.MayStart
-	}
-	// A run that would not fit even if it were first need not walk the line.
-	if len(members) == 0 || !mayStartBehind(nil) {
+	if len(members) == 0 {
 		return false
 	}
-	var ahead []Row
-	for waiter := range f.withoutRunning(ticket.Ahead()) {
-		ahead = append(ahead, waiterRow(waiter))
-		if len(ahead) >= window {
-			return false
-		}
+	f := newForecast(holder, memberRows(members))
+	self := ticketRow(ticket)
+	// A run that would not fit even if it were first need not walk the line.
+	f.Line = []Row{self}
+	f.schedule()
+	if f.Line[0].Start.Waits != plan.MayStart {
+		return false
 	}
-	return len(ahead) == 0 || mayStartBehind(ahead)
+	ahead := f.front(ticket.Ahead())
+	if len(ahead) == window {
+		return false
+	}
+	f.Line = append(waiterRows(ahead), self)
+	f.addAway(p)
+	f.schedule()
+	return f.Line[len(ahead)].Start.Waits == plan.MayStart
 }
 
 // RingThoseWhoFit wakes each waiter that may join a holder's shared hold now.
@@ -43,14 +60,9 @@ func (p Planner) RingThoseWhoFit(holder *record.Holder) {
 	if full {
 		return
 	}
-	var waiters []line.Waiter
-	for waiter := range f.withoutRunning(line.Of(p.LockPath).Waiters()) {
-		waiters = append(waiters, waiter)
-		f.Line = append(f.Line, waiterRow(waiter))
-		if len(waiters) == window {
-			break
-		}
-	}
+	// Those who are away are left out: a waiter that they hold back finds that out itself.
+	waiters := f.front(line.Of(p.LockPath).Waiters())
+	f.Line = waiterRows(waiters)
 	f.schedule()
 	for i, row := range f.Line {
 		if row.Start.Waits == plan.MayStart {

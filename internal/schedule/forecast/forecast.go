@@ -33,6 +33,8 @@ type Forecast struct {
 	Line      []Row     // next first
 	Opened    time.Time // when the hold began, if it is shared
 	Available int64     // the machine's free bytes, or 0 if they did not matter
+
+	away []line.Away // those who are expected back in the line, in order
 }
 
 // newForecast returns a forecast with an empty line. holder may be nil.
@@ -53,6 +55,7 @@ func (p Planner) WholeLine(holder *record.Holder) *Forecast {
 		}
 	}
 	f.addHistory(p.History)
+	f.addAway(p)
 	f.schedule()
 	return f
 }
@@ -64,12 +67,10 @@ func (p Planner) UpTo(holder *record.Holder, ticket *line.Ticket) (f *Forecast, 
 	f = newForecast(holder, p.Running(holder))
 	waiters := slices.Collect(f.withoutRunning(ticket.Ahead()))
 	if len(waiters) <= Reach {
-		for _, waiter := range waiters {
-			f.Line = append(f.Line, waiterRow(waiter))
-		}
-		f.Line = append(f.Line, newRow("", ticket.Note()))
+		f.Line = append(waiterRows(waiters), ticketRow(ticket))
 	}
 	f.addHistory(p.History)
+	f.addAway(p)
 	f.schedule()
 	return f, len(waiters)
 }
@@ -123,20 +124,43 @@ func (f *Forecast) addHistory(store history.Store) {
 	}
 }
 
+// addAway looks for those who have just left the line from ahead of its planned
+// waiters. They matter only beside a shared hold.
+func (f *Forecast) addAway(p Planner) {
+	if p.History == "" || f.Opened.IsZero() || len(f.Line) == 0 {
+		return
+	}
+	var present []string
+	for _, row := range f.Planned() {
+		present = append(present, row.order)
+	}
+	f.away = p.History.Places().Away(line.Of(p.LockPath), present[len(present)-1], present)
+}
+
 // schedule sets the Start of each planned waiter.
 func (f *Forecast) schedule() {
 	scene := plan.Scene{Now: f.Now, Opened: f.Opened}
 	for _, row := range f.Running {
 		scene.Running = append(scene.Running, row.Job)
 	}
+	away := f.away
+	var indexes []int // in scene.Line, of each planned waiter
 	for _, row := range f.Planned() {
+		for len(away) > 0 && away[0].Order < row.order {
+			job := newRow("", away[0].Note).Job
+			job.Away = true
+			scene.Line = append(scene.Line, job)
+			away = away[1:]
+		}
+		indexes = append(indexes, len(scene.Line))
 		scene.Line = append(scene.Line, row.Job)
 		if row.Terms.Shares() && f.Available == 0 {
 			f.Available = memory.Available()
 		}
 	}
 	scene.Available = f.Available
-	for i, start := range plan.Schedule(scene) {
-		f.Line[i].Start = start
+	starts := plan.Schedule(scene)
+	for i, index := range indexes {
+		f.Line[i].Start = starts[index]
 	}
 }

@@ -16,6 +16,8 @@ type Row struct {
 	record.Note
 	Job   plan.Job
 	Start plan.Start // only a waiter has one
+
+	order string // a waiter's, in the line
 }
 
 // newRow plans a run by the terms in its note.
@@ -38,6 +40,21 @@ func waiterRow(waiter line.Waiter) Row {
 	note, _ := waiter.Note()
 	row := newRow(waiter.ID, note)
 	row.Job.Stopped = waiter.Stopped
+	row.order = waiter.Order()
+	return row
+}
+
+func waiterRows(waiters []line.Waiter) (rows []Row) {
+	for _, waiter := range waiters {
+		rows = append(rows, waiterRow(waiter))
+	}
+	return rows
+}
+
+// ticketRow is the row of the run that asks.
+func ticketRow(ticket *line.Ticket) Row {
+	row := newRow("", ticket.Note())
+	row.order = ticket.Order()
 	return row
 }
 

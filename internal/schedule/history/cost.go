@@ -20,12 +20,12 @@ type Cost struct {
 // Add counts the command's next entry.
 func (c *Cost) Add(e Entry) {
 	c.Peak = max(c.Peak, e.Peak)
-	if !e.Succeeded() { // it may have been cut short
+	if e.Failed() { // it may have been cut short
 		return
 	}
 	held := max(e.Held, time.Millisecond)
 	c.Longest = max(c.Longest, held)
-	c.Measured = c.Measured || e.Peak > 0
+	c.Measured = c.Measured || e.Succeeded() && e.Peak > 0
 	c.latest = append(c.latest[max(0, len(c.latest)+1-recent):], held)
 }
 

@@ -27,8 +27,12 @@ type Entry struct {
 	ExitCode     *int  // nil if the holder gave none
 }
 
-// Succeeded reports whether the work ran to its end.
-func (e Entry) Succeeded() bool { return e.ExitCode == nil || *e.ExitCode == 0 }
+// Succeeded reports whether the work is known to have run to its end.
+func (e Entry) Succeeded() bool { return e.ExitCode != nil && *e.ExitCode == 0 }
+
+// Failed reports whether it is known not to have. With no exit code, an entry has
+// neither succeeded nor failed.
+func (e Entry) Failed() bool { return e.ExitCode != nil && *e.ExitCode != 0 }
 
 // encode puts the keys first, so that a reader can skip a line unparsed.
 func (e Entry) encode() []byte {

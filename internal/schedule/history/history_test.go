@@ -123,13 +123,25 @@ func TestWhatACommandIsAllowed(t *testing.T) {
 		_, need := store.Allow(Subject{Key: key, Family: family}, 1000)
 		return need
 	}
-	add(1, 0, nil)
+	add(1, 0, new(int))
 	add(2, 800, &failed)
 	add(3, 120, &failed)
 	require.Equal(t, []int64{750, 1000, 750}, []int64{need(1, 9), need(2, 9), need(3, 9)}, "until a success with a peak")
-	add(3, 40, nil)
-	add(4, 80, nil)
+	add(3, 40, new(int))
+	add(4, 80, new(int))
 	require.Equal(t, []int64{150, 750}, []int64{need(3, 9), need(7, 9)})
-	add(5, 20, nil)
+	add(5, 20, new(int))
 	require.Equal(t, []int64{240, 750, 1000}, []int64{need(7, 9), need(7, 8), need(2, 9)}, "three relatives vouch for a stranger")
+}
+
+func TestOnlyAGitFolderWithHEADIsARepository(t *testing.T) {
+	top := t.TempDir()
+	sub := filepath.Join(top, "sub")
+	require.NoError(t, os.Mkdir(filepath.Join(top, ".git"), 0o777))
+	require.NoError(t, os.WriteFile(filepath.Join(top, ".git", "HEAD"), nil, 0o644))
+	outside := Identify("go test", sub)
+	require.NoError(t, os.MkdirAll(filepath.Join(sub, ".git"), 0o777))
+	require.Equal(t, outside, Identify("go test", sub))
+	require.NoError(t, os.WriteFile(filepath.Join(sub, ".git", "HEAD"), nil, 0o644))
+	require.NotEqual(t, outside.Key, Identify("go test", sub).Key)
 }

@@ -192,7 +192,7 @@ func (s Store) Probe() error {
 		err = cmp.Or(err, trial.Close(), os.Remove(trial.Name()))
 	}
 	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
-		return fmt.Errorf("%s: %w", folder, failure.Err)
+		return fmt.Errorf("%s: %w", s, failure.Err) // and not the folder above it that was tried
 	}
 	return err
 }

@@ -49,10 +49,12 @@ func hash(parts ...string) int64 {
 func repositoryOf(folder string) (top, repository string) {
 	for top = folder; filepath.IsAbs(top); top = filepath.Dir(top) {
 		git := filepath.Join(top, ".git")
-		if info, err := os.Stat(git); err == nil && info.IsDir() {
+		// A sandbox may mount an empty .git, which is no repository.
+		if _, err := os.Lstat(filepath.Join(git, "HEAD")); err == nil {
 			return top, git
-		} else if err == nil {
-			return top, sharedFolder(follow(git, "gitdir: "))
+		}
+		if own := follow(git, "gitdir: "); own != git {
+			return top, sharedFolder(own)
 		}
 		if top == filepath.Dir(top) {
 			break
@@ -61,6 +63,7 @@ func repositoryOf(folder string) (top, repository string) {
 	return folder, folder
 }
 
+// sharedFolder returns the git folder of the repository, given that of a worktree.
 func sharedFolder(git string) string {
 	if common := filepath.Join(git, "commondir"); follow(common, "") != common {
 		git = follow(common, "")

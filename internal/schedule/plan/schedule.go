@@ -23,6 +23,7 @@ type Job struct {
 	Began   time.Time // when it got the lock, if it has
 	Use     int64     // the bytes that it uses now, if it has the lock
 	Stopped bool      // it waits, and cannot use a turn
+	Away    bool      // it gave up waiting a moment ago, and is expected to try again
 }
 
 // Weight is the memory that a job counts for.
@@ -51,6 +52,7 @@ const (
 	NoMemory           // its need does not fit in the machine
 	WindingDown        // the shared hold has reached ShareLimit
 	NotFirst           // it would delay the first in line
+	KeptPlace          // it would delay a job that is away
 )
 
 // A Start is a waiter's place in the schedule.
@@ -64,6 +66,9 @@ type Start struct {
 // forward, with each job ending at its usual time. One that is overdue, or has no
 // usual time, is taken to end at any moment: so no start is put later than it can
 // be, and no waiter is let past the first on the strength of a guess.
+//
+// A job that is away never starts, and is given as Paused. It holds back those who
+// would delay it, but only while something runs: it never leaves the machine idle.
 func Schedule(scene Scene) []Start {
 	starts := make([]Start, len(scene.Line))
 	var waiting []int // indexes into scene.Line
@@ -83,6 +88,9 @@ func Schedule(scene Scene) []Start {
 			i := waiting[n]
 			if round == 0 {
 				starts[i].Waits = reason
+			}
+			if scene.Line[i].Away { // nobody can tell whether it will be there in later rounds
+				continue
 			}
 			if reason != MayStart {
 				stillWaiting = append(stillWaiting, i)
@@ -121,34 +129,60 @@ func newSimulation(scene Scene) *simulation {
 	return sim
 }
 
+// A reservation is a job that those behind it in line must not delay.
+type reservation struct {
+	job    Job
+	reason Reason // to give one that would
+}
+
 // startAllThatMay goes through the jobs of line that waiting lists, and starts each
 // that may start now. It returns a reason for each.
 func (s *simulation) startAllThatMay(line []Job, waiting []int) []Reason {
-	var first *Job // the first in line that cannot start yet
-	whyBehind := NotFirst
+	var reservations []reservation
+	haveFirst := false // the first in line that cannot start yet has its reservation
 	if len(s.running) == 0 {
 		s.opened = time.Time{}
 	}
 	if !s.opened.IsZero() && s.now.Sub(s.opened) >= ShareLimit {
-		first = &Job{} // stands for another implementation, which runs alone
-		whyBehind = WindingDown
+		// The zero Job stands for another implementation, which runs alone.
+		reservations = append(reservations, reservation{job: Job{}, reason: WindingDown})
+		haveFirst = true
 	}
 
 	reasons := make([]Reason, len(waiting))
 	for n, i := range waiting {
 		job := line[i]
-		reasons[n] = s.refuses(job)
-		if reasons[n] == MayStart && first != nil && s.delays(job, *first) {
-			reasons[n] = whyBehind
+		if job.Away {
+			reasons[n] = Paused
+			reservations = append(reservations, reservation{job: job, reason: KeptPlace})
+			continue
 		}
+		reasons[n] = s.holdsBack(job, reservations)
 		if reasons[n] == MayStart {
 			job.Began = s.now
 			s.add(job)
-		} else if first == nil {
-			first = &job
+		} else if !haveFirst {
+			reservations = append(reservations, reservation{job: job, reason: NotFirst})
+			haveFirst = true
 		}
 	}
 	return reasons
+}
+
+// holdsBack says why a job cannot start now, or gives MayStart.
+func (s *simulation) holdsBack(job Job, reservations []reservation) Reason {
+	if len(s.running) == 0 {
+		return MayStart
+	}
+	if reason := s.refuses(job); reason != MayStart {
+		return reason
+	}
+	for _, r := range reservations {
+		if s.delays(job, r.job) {
+			return r.reason
+		}
+	}
+	return MayStart
 }
 
 // expectedEnd is the present for a job that is overdue or has no usual time.
@@ -209,15 +243,36 @@ func (s *simulation) refuses(job Job) Reason {
 }
 
 // delays reports whether starting job now could make first start later. This is
-// the EASY backfilling of batch schedulers.
+// the EASY backfilling of batch schedulers: job must either end before first is
+// expected to start, or fit beside it then.
 func (s *simulation) delays(job, first Job) bool {
 	then := *s
+	var ended []Job
 	for then.refuses(first) != MayStart {
-		then.endNext()
+		ended = append(ended, then.endNext())
 	}
-	if job.Longest > 0 && !s.now.Add(job.Longest).After(then.now) {
+	job.Began = s.now
+	if s.surelyEndsBy(job, then.now) {
 		return false
+	}
+	// The guess that a job ends early must not free its room for another. Those that
+	// have passed first already are such jobs, so keep the room of each that could
+	// still run beside first, the youngest before the others.
+	slices.SortStableFunc(ended, func(a, b Job) int { return b.Began.Compare(a.Began) })
+	for _, other := range ended {
+		with := then
+		with.add(other)
+		if !s.surelyEndsBy(other, then.now) && with.refuses(first) == MayStart {
+			then = with
+		}
 	}
 	then.add(job)
 	return then.refuses(first) != MayStart
+}
+
+// surelyEndsBy reports whether a job will have ended by a time, even if it takes as
+// long as it ever has. One that has taken longer already may take any time.
+func (s *simulation) surelyEndsBy(job Job, t time.Time) bool {
+	latest := job.Began.Add(job.Longest)
+	return job.Longest > 0 && latest.After(s.now) && !latest.After(t)
 }

@@ -34,7 +34,17 @@ func TestWhoMayStart(t *testing.T) {
 		"by its longest time":            {Scene{Running: []Job{big}, Line: []Job{{}, with(small, func(r *Job) { r.Longest = time.Hour })}}, []Reason{IsAlone, NotFirst}},
 		"passing by leaving room":        {Scene{Running: []Job{overdue}, Line: []Job{sharing(85, 1), small, sharing(15, 0)}}, []Reason{OverBudget, NotFirst, MayStart}},
 		"a stopped waiter reserves none": {Scene{Running: []Job{overdue}, Line: []Job{{Stopped: true}, small}}, []Reason{Paused, MayStart}},
-		"an old hold winds down":         {Scene{Running: []Job{big}, Line: []Job{sharing(5, 11), small}, Opened: noon.Add(-ShareLimit)}, []Reason{WindingDown, MayStart}},
+		"passers count together": {
+			Scene{Running: []Job{sharing(50, 3)}, Line: []Job{sharing(80, 1), sharing(10, 0), sharing(10, 0), sharing(10, 0)}},
+			[]Reason{OverBudget, MayStart, MayStart, NotFirst},
+		},
+		"a kept place holds back passers": {Scene{Running: []Job{overdue}, Line: []Job{{Away: true}, small}}, []Reason{Paused, KeptPlace}},
+		"but leaves no machine idle":      {Scene{Line: []Job{{Away: true}, small, sharing(20, 2)}}, []Reason{Paused, MayStart, KeptPlace}},
+		"and takes nothing from the first": {
+			Scene{Running: []Job{overdue}, Line: []Job{with(sharing(1, 1), func(j *Job) { j.Away = true }), {}, small}},
+			[]Reason{Paused, IsAlone, NotFirst},
+		},
+		"an old hold winds down": {Scene{Running: []Job{big}, Line: []Job{sharing(5, 11), small}, Opened: noon.Add(-ShareLimit)}, []Reason{WindingDown, MayStart}},
 	} {
 		c.scene.Now = noon
 		var got []Reason
@@ -145,7 +155,12 @@ func TestThoseWhoPassNeverDelayTheFirstInLine(t *testing.T) {
 		first := append(w.line, w.arrive(120))[0]
 		for w.line = w.line[:1]; first.Began.IsZero(); w.tick() {
 			if crowded && len(w.line) < 8 {
-				w.arrive(30)
+				// Two in three have no history, and then take far longer than any other.
+				if j := w.arrive(30); w.random.IntN(3) > 0 {
+					j.Usual = 0
+					j.Longest = 0
+					j.takes *= time.Duration(1 + w.random.IntN(100))
+				}
 			}
 		}
 		for _, j := range w.running {

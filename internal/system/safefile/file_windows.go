@@ -39,6 +39,8 @@ func openFile(path string, flag int, _ fs.FileMode) (*os.File, error) {
 	}
 	if flag&os.O_CREATE != 0 {
 		disposition = windows.CREATE_NEW
+	} else if flag&os.O_TRUNC != 0 {
+		disposition = windows.TRUNCATE_EXISTING
 	}
 	return createFile(path, access, disposition, windows.FILE_ATTRIBUTE_NORMAL)
 }

@@ -30,6 +30,7 @@ func (b bench) remembering(n, length int) bench {
 		e.Waited = rand.N(3 * time.Minute)
 		e.Held = rand.N(time.Minute)
 		e.Peak = 8 << 20
+		e.ExitCode = new(int)
 		e.Command = fmt.Sprintf("%-*s", length, e.Command)
 		e.Cwd = fmt.Sprintf("%-*s", length, e.Cwd)
 		must(history.Store(folder).Add(e))
@@ -106,4 +107,22 @@ func (b bench) sharing() {
 	// Beside that member there is one slot, so each hand-off is a leave and a join.
 	b.longLine(", shared", 2)
 	member.drain()
+}
+
+// crowds measures what many sharing runs cost while nothing happens.
+func (b bench) crowds() {
+	b = b.remembering(history.Keep, 0).with("HEAVY_LOCK_SLOTS=8", "HEAVY_LOCK_BUDGET=1000M")
+	small := locker{b.ours[0], "--memory=10M", "--"}
+	alone := b.queue(small, locker{b.ours[0], "--alone", "--"}, 1)
+	waiters := b.startMany(200, small, "true")
+	cores, memory := cost(waiters)
+	b.row("200 waiters behind one --alone", 100*cores, 15, "%", "of a core")
+	b.row("their memory", memory, 600, "MiB", "")
+	alone.drain()
+	waitAll(waiters)
+
+	members := b.with("HEAVY_LOCK_SLOTS=40").startMany(40, small, "sleep", "30")
+	cores, _ = cost(members)
+	b.row("40 sleeping members", 100*cores, 10, "%", "of a core")
+	waitAll(members)
 }

@@ -44,7 +44,7 @@ var groups = []struct {
 	name    string
 	measure func(bench)
 }{
-	{"speed", bench.speed}, {"line", bench.line}, {"history", bench.history}, {"sharing", bench.sharing}, {"day", bench.day},
+	{"speed", bench.speed}, {"line", bench.line}, {"history", bench.history}, {"sharing", bench.sharing}, {"crowds", bench.crowds}, {"day", bench.day},
 }
 
 func main() {

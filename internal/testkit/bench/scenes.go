@@ -146,6 +146,46 @@ func (b bench) idle(l locker, n int, d time.Duration) (cpu, resident samples) {
 	return cpu, resident
 }
 
+// startMany starts n runs of a command, one after another.
+func (b bench) startMany(n int, l locker, args ...string) (runs []*exec.Cmd) {
+	for range n {
+		cmd := b.command(l, args...)
+		must(cmd.Start())
+		runs = append(runs, cmd)
+		time.Sleep(10 * time.Millisecond)
+	}
+	return runs
+}
+
+func waitAll(runs []*exec.Cmd) {
+	for _, cmd := range runs {
+		must(cmd.Wait())
+	}
+}
+
+// cost lets runs settle, and then returns the cores and the MiB that they use
+// between them. A page that they share counts once.
+func cost(runs []*exec.Cmd) (cores, memory float64) {
+	const (
+		settle = 6 * time.Second
+		watch  = 20 * time.Second
+	)
+	total := func() (used time.Duration) {
+		for _, cmd := range runs {
+			used += cpuTime(cmd.Process.Pid)
+		}
+		return used
+	}
+	time.Sleep(settle)
+	before := total()
+	time.Sleep(watch)
+	cores = (total() - before).Seconds() / watch.Seconds()
+	for _, cmd := range runs {
+		memory += float64(numberIn(fmt.Sprintf("/proc/%d/smaps_rollup", cmd.Process.Pid), "\nPss:")) / 1024
+	}
+	return cores, memory
+}
+
 func cpuTime(pid int) (total time.Duration) {
 	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 	must(err)

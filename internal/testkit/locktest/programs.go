@@ -50,7 +50,7 @@ var programs = map[string]func() error{
 	"literalpeer": builder("./internal/testkit/literalpeer"),
 	"mage":        builder("github.com/magefile/mage"),
 	"magefile":    sync.OnceValue(compileMagefile),
-	"task":        sync.OnceValue(linkTask),
+	"task":        sync.OnceValue(buildTask),
 }
 
 // Provide builds those of the programs that the module pins, and checks that
@@ -94,36 +94,28 @@ func builder(args ...string) func() error {
 	})
 }
 
-// buildTask returns the Task that Go keeps in its build cache. Most of it is cloud
-// clients that no test uses, so tools/task.goflags leaves some out, and does not
-// optimise the rest.
-func buildTask() (string, error) {
+// buildTask puts Task in Bin, unless LOCKTEST_TASK names one that is built already.
+// Most of it is cloud clients that no test uses, so tools/task.goflags leaves some
+// out, and does not optimise the rest.
+func buildTask() error {
 	dir, err := root()
-	if err != nil {
-		return "", err
-	}
-	flags, err := os.ReadFile(filepath.Join(dir, "tools", "task.goflags"))
-	if err != nil {
-		return "", err
-	}
-	cmd := exec.Command("go", "-C", filepath.Join(dir, "tools"), "tool", "-n", "task")
-	cmd.Env = append(os.Environ(), "GOFLAGS="+strings.TrimSpace(string(flags)))
-	return output(cmd)
-}
-
-// linkTask puts Task in Bin. LOCKTEST_TASK can name one that is built already.
-func linkTask() (err error) {
-	path := os.Getenv("LOCKTEST_TASK")
-	if path == "" {
-		path, err = buildTask()
-	}
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(Bin(), 0o755); err != nil {
 		return err
 	}
-	return os.Symlink(path, filepath.Join(Bin(), "task"+Exe))
+	if path := os.Getenv("LOCKTEST_TASK"); path != "" {
+		return os.Symlink(path, filepath.Join(Bin(), "task"+Exe))
+	}
+	flags, err := os.ReadFile(filepath.Join(dir, "tools", "task.goflags"))
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command("go", "-C", filepath.Join(dir, "tools"), "build", "-o", Bin()+"/", "github.com/go-task/task/v3/cmd/task")
+	cmd.Env = append(os.Environ(), "GOFLAGS="+strings.TrimSpace(string(flags)))
+	_, err = output(cmd)
+	return err
 }
 
 // compileMagefile makes testdata/mage a program of its own.

@@ -21,6 +21,10 @@ var (
 	options  acquire.Options
 	current  *session // the one that a new caller uses; may be nil
 	exported environment
+	// lastNeed is what the history allowed this process's last hold. All its holds
+	// are known by one name, so without this a light one, just remembered, would
+	// vouch for a heavy one that has not run yet.
+	lastNeed int64
 	// interrupted stays set: Mage allows five seconds to clean up after Ctrl-C,
 	// and a target that went on to its next command would start it in those.
 	interrupted bool
@@ -54,20 +58,23 @@ type User struct {
 }
 
 // Enter waits until the process holds the lock, or ctx ends. The caller must Leave.
-// knownAs names the hold in the history, if this call begins it and it is not "".
-func Enter(ctx context.Context, scope Scope, knownAs string) (*User, error) {
-	s, began, err := useSession(ctx, knownAs)
+func Enter(ctx context.Context, scope Scope) (*User, error) {
+	s, began, err := useSession(ctx)
 	if err != nil {
 		return nil, forMage(err)
 	}
 	if err := s.await(ctx); err != nil {
 		mu.Lock()
 		defer mu.Unlock()
+		s.addOutcome(nil, false) // its work has not run
 		return nil, forMage(errors.Join(err, s.removeUser()))
 	}
 	mu.Lock()
 	defer mu.Unlock()
 	current = s
+	if hold := s.handle.Hold(); hold != nil && options.Memory == 0 {
+		lastNeed = hold.Need()
+	}
 	if scope == WholeProcess {
 		exported.add(s.handle)
 	}
@@ -75,14 +82,16 @@ func Enter(ctx context.Context, scope Scope, knownAs string) (*User, error) {
 }
 
 // Leave gives up this user's part in the hold, and releases the lock if it is the
-// last. A second call returns what the first did.
-func (u *User) Leave() error {
+// last. exitCode is nil if the caller cannot know how its work ended. A second call
+// returns what the first did.
+func (u *User) Leave(exitCode *int) error {
 	u.leave.Do(func() {
 		mu.Lock()
 		defer mu.Unlock()
 		if u.scope == WholeProcess {
 			exported.remove(u.session.handle)
 		}
+		u.session.addOutcome(exitCode, u.began && u.scope == WholeProcess)
 		u.leaveErr = forMage(u.session.removeUser())
 	})
 	return u.leaveErr
@@ -90,17 +99,14 @@ func (u *User) Leave() error {
 
 // Do calls fn between Enter and Leave. It returns fn's error as it is, since
 // Mage reads the exit code from it.
-func Do(ctx context.Context, scope Scope, knownAs string, fn func(*acquire.Handle) error) (err error) {
-	user, err := Enter(ctx, scope, knownAs)
+func Do(ctx context.Context, scope Scope, fn func(*acquire.Handle) error) (err error) {
+	user, err := Enter(ctx, scope)
 	if err != nil {
 		return err
 	}
 	code := 1 // if fn panics
 	defer func() {
-		if user.began {
-			user.session.handle.SetExitCode(code)
-		}
-		if leaveErr := user.Leave(); err == nil {
+		if leaveErr := user.Leave(&code); err == nil {
 			err = leaveErr
 		}
 	}()

@@ -21,11 +21,14 @@ type session struct {
 	handle   *acquire.Handle
 	err      error
 
-	users int // guarded by mu
+	// These are guarded by mu.
+	users   int
+	failure int  // the exit code of the first user that failed, or 0
+	unsure  bool // a user has left without knowing how its work ended
 }
 
 // useSession counts the caller in, and reports whether that began a new session.
-func useSession(ctx context.Context, knownAs string) (s *session, began bool, err error) {
+func useSession(ctx context.Context) (s *session, began bool, err error) {
 	mu.Lock()
 	defer mu.Unlock()
 	if interrupted {
@@ -35,7 +38,7 @@ func useSession(ctx context.Context, knownAs string) (s *session, began bool, er
 		// No single caller's cancellation ends the wait: the last to leave does.
 		waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		current = &session{cancel: cancel, waitOver: make(chan struct{})}
-		go current.wait(waitCtx, acquire.Call{Options: options, KnownAs: knownAs})
+		go current.wait(waitCtx, acquire.Call{Options: options, MinNeed: lastNeed})
 	}
 	current.users++
 	return current, current.users == 1, nil
@@ -94,6 +97,21 @@ func (s *session) await(ctx context.Context) error {
 	}
 }
 
+// addOutcome counts how one user's work ended. The hold has succeeded only if all of
+// it has, but the user whose work encloses the others' has the last word: it may
+// have dealt with their failures. The caller must have mu.
+func (s *session) addOutcome(exitCode *int, enclosesOthers bool) {
+	switch {
+	case exitCode == nil:
+		s.unsure = true
+	case enclosesOthers:
+		s.failure = *exitCode
+		s.unsure = false
+	case s.failure == 0:
+		s.failure = *exitCode
+	}
+}
+
 // removeUser counts a caller out. The last one ends the wait, or releases the lock.
 // The caller must have mu, so that the next session never waits for this one.
 func (s *session) removeUser() error {
@@ -113,6 +131,9 @@ func (s *session) removeUser() error {
 	}
 	if s.handle == nil {
 		return nil
+	}
+	if s.failure != 0 || !s.unsure {
+		s.handle.SetExitCode(s.failure)
 	}
 	return (*heavylock.Hold)(s.handle).Release()
 }

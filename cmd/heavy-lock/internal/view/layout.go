@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,15 +13,17 @@ const mostRows = 4
 
 // A lane is one command's part of the picture.
 type lane struct {
-	name, colour string
-	y            float64
-	rows         []time.Time // until when each is taken
+	name   string
+	colour string
+	y      float64
+	rows   []time.Time // until when each is taken
 }
 
 // place returns a row for a wait and its hold, so that runs of one command in
 // several worktrees do not hide each other.
 func (l *lane) place(e history.Entry) int {
-	row := slices.IndexFunc(l.rows, func(until time.Time) bool { return !until.After(e.StartedAt.Add(-e.Waited)) })
+	arrived := e.StartedAt.Add(-e.Waited)
+	row := slices.IndexFunc(l.rows, func(until time.Time) bool { return !until.After(arrived) })
 	if row < 0 && len(l.rows) < mostRows {
 		row = len(l.rows)
 		l.rows = append(l.rows, time.Time{})
@@ -33,43 +36,56 @@ func (l *lane) place(e history.Entry) int {
 
 func endOf(e history.Entry) time.Time { return e.StartedAt.Add(e.Held) }
 
-// A block is a stretch of a hold, on top of the older holds that ran beside it.
+// A block is the memory of one lane's holds, for as long as neither that nor the
+// memory of the lanes below it changes.
 type block struct {
-	history.Entry
+	lane     *lane
 	from, to time.Time
-	floor    int64
+	floor    int64 // the bytes below it
+	bytes    int64
 }
 
-// stack piles up the peaks of holds that ran together, and returns the highest pile.
-func stack(entries []history.Entry) (blocks []block, highest int64) {
-	var pile []block
-	// endUntil takes out the holds that have ended, and lets those above them fall.
-	endUntil := func(limit time.Time) {
-		for len(pile) > 0 {
-			first := slices.MinFunc(pile, func(a, b block) int { return endOf(a.Entry).Compare(endOf(b.Entry)) })
-			i := slices.Index(pile, first)
-			end := endOf(first.Entry)
-			if end.After(limit) {
-				return
-			}
-			for j := i; j < len(pile); j++ {
-				pile[j].to = end
-				blocks = append(blocks, pile[j])
-				pile[j].from = end
-				pile[j].floor = pile[j].floor - first.Peak
-			}
-			pile = slices.Delete(pile, i, i+1)
-		}
-	}
+// A memoryChange is the start or the end of a hold.
+type memoryChange struct {
+	at    time.Time
+	lane  *lane
+	bytes int64 // below 0 at the end
+}
+
+// memoryChanges returns two for each entry, in order.
+func memoryChanges(entries []history.Entry, laneOf map[int64]*lane) (changes []memoryChange) {
+	// Times are rounded, so a hold can seem to overlap the next by this much.
+	const rounding = 2 * time.Millisecond
 	for _, e := range entries {
-		endUntil(e.StartedAt.Add(2 * time.Millisecond)) // times are rounded
-		next := block{Entry: e, from: e.StartedAt}
-		for _, below := range pile {
-			next.floor += below.Peak
-		}
-		pile = append(pile, next)
-		highest = max(highest, next.floor+e.Peak)
+		end := e.StartedAt.Add(max(e.Held-rounding, time.Microsecond))
+		changes = append(changes,
+			memoryChange{at: e.StartedAt, lane: laneOf[e.Key], bytes: e.Peak},
+			memoryChange{at: end, lane: laneOf[e.Key], bytes: -e.Peak})
 	}
-	endUntil(time.UnixMilli(1 << 50))
+	slices.SortFunc(changes, func(a, b memoryChange) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.bytes, b.bytes)) })
+	return changes
+}
+
+// stack piles up the peaks of the holds that ran together, lane on lane, and returns
+// the highest pile. There are few lanes, so the blocks grow in step with the holds,
+// however many of them overlap.
+func stack(changes []memoryChange, lanes []*lane) (blocks []block, highest int64) {
+	bytes := map[*lane]int64{}
+	open := make([]block, len(lanes))
+	for _, change := range changes {
+		bytes[change.lane] += change.bytes
+		var floor int64
+		for i, l := range lanes {
+			if open[i].floor != floor || open[i].bytes != bytes[l] {
+				open[i].to = change.at
+				if open[i].bytes > 0 && open[i].to.After(open[i].from) {
+					blocks = append(blocks, open[i])
+				}
+				open[i] = block{lane: l, from: change.at, floor: floor, bytes: bytes[l]}
+			}
+			floor += bytes[l]
+		}
+		highest = max(highest, floor)
+	}
 	return blocks, highest
 }

@@ -23,6 +23,7 @@ type holderJSON struct {
 	Command          string `json:"command"`
 	Cwd              string `json:"cwd"`
 	StartedAtMs      int64  `json:"startedAtMs"`
+	OtherNamespace   bool   `json:"otherNamespace,omitempty"`
 }
 
 type waiterJSON struct {
@@ -57,6 +58,7 @@ func StatusJSON(out io.Writer, status acquire.Status) error {
 			Command:          h.Command,
 			Cwd:              h.Cwd,
 			StartedAtMs:      h.StartedAt.UnixMilli(),
+			OtherNamespace:   status.ForeignHolder,
 		}
 	}
 	for _, row := range status.Line {

@@ -36,7 +36,7 @@ func totals(entries []history.Entry) []*total {
 		t.held = t.held + e.Held
 		t.caused = t.caused + caused
 		t.Add(e)
-		if !e.Succeeded() {
+		if e.Failed() {
 			t.failed++
 		}
 	}

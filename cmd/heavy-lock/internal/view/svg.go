@@ -62,7 +62,7 @@ func SVG(out io.Writer, entries []history.Entry) error {
 		}
 		p.drawAxis()
 		p.drawHolds(entries, rows)
-		p.drawMemory(entries)
+		p.drawMemory(entries, lanes)
 	}
 	_, err := fmt.Fprintln(out, "</svg>")
 	return err
@@ -115,7 +115,7 @@ func (p picture) drawHolds(entries []history.Entry, rows []int) {
 			p.rect(arrival, y+8, x-arrival, 7, `fill="`+l.colour+`" opacity=".3"`, p.describe(e))
 		}
 		p.rect(x, y+4, w, 15, `fill="`+l.colour+`"`, p.describe(e))
-		if !e.Succeeded() {
+		if e.Failed() {
 			p.rect(x, y, max(w, 2), 3, `fill="#e11d1d"`, "")
 		}
 	}
@@ -126,8 +126,8 @@ func (p picture) extent(from, to time.Time) (x, w float64) {
 	return p.x(from), max(p.x(to)-p.x(from), 0.8)
 }
 
-func (p picture) drawMemory(entries []history.Entry) {
-	blocks, highest := stack(entries)
+func (p picture) drawMemory(entries []history.Entry, lanes []*lane) {
+	blocks, highest := stack(memoryChanges(entries, p.lanes), lanes)
 	highest = max(highest, 2<<20)
 	base := p.bottom + 30 + memoryHeight
 	scale := memoryHeight / float64(highest)
@@ -138,7 +138,9 @@ func (p picture) drawMemory(entries []history.Entry) {
 	}
 	for _, b := range blocks {
 		x, w := p.extent(b.from, b.to)
-		p.rect(x, base-float64(b.floor+b.Peak)*scale, w, max(float64(b.Peak)*scale-0.7, 0), `fill="`+p.lanes[b.Key].colour+`"`, p.describe(b.Entry))
+		y := base - float64(b.floor+b.bytes)*scale
+		h := max(float64(b.bytes)*scale-0.7, 0) // with a gap to the block below
+		p.rect(x, y, w, h, `fill="`+b.lane.colour+`"`, b.lane.name+": "+text.Size(b.bytes))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,23 +46,41 @@ func TestThePictureIsWellFormedAndInsideItsFrame(t *testing.T) {
 		described := map[string]bool{}
 		for _, r := range doc.Rect {
 			require.True(t, r.X >= 0 && r.Y >= 0 && r.Width > 0 && r.X+r.Width <= width, "%+v", r)
-			described[r.Title] = true
+			if strings.Contains(r.Title, "started") {
+				described[r.Title] = true
+			}
 		}
-		require.Len(t, described, n+1)
+		require.Len(t, described, n)
 	}
 }
 
 func TestHoldsThatRanTogetherAreStackedAndHideNothing(t *testing.T) {
 	entries := []history.Entry{hold(1, 0, 10, 0), hold(1, 5, 30, 0), hold(1, 20, 40, 2), hold(1, 40, 50, 15)}
-	blocks, highest := stack(entries)
+	entries[1].Key = 2
+	below := &lane{}
+	above := &lane{}
+	blocks, highest := stack(memoryChanges(entries, map[int64]*lane{1: below, 2: above}), []*lane{below, above})
 	require.EqualValues(t, 2<<30, highest)
 	var got [][3]int64
 	for _, b := range blocks {
-		got = append(got, [3]int64{b.from.Unix(), b.to.Unix(), b.floor >> 30})
+		if b.to.Sub(b.from) > time.Second {
+			got = append(got, [3]int64{b.from.Round(time.Second).Unix(), b.to.Round(time.Second).Unix(), b.floor >> 30})
+		}
 	}
-	require.ElementsMatch(t, [][3]int64{{0, 10, 0}, {5, 10, 1}, {10, 30, 0}, {20, 30, 1}, {30, 40, 0}, {40, 50, 0}}, got)
+	require.ElementsMatch(t, [][3]int64{{0, 10, 0}, {5, 10, 1}, {10, 20, 0}, {20, 30, 1}, {20, 40, 0}, {40, 50, 0}}, got)
 	var l lane
 	for i, row := range []int{0, 1, 0, 2} {
 		require.Equal(t, row, l.place(entries[i]))
 	}
+}
+
+func TestThePictureGrowsInStepWithHoldsThatOverlap(t *testing.T) {
+	const holds = 400
+	var entries []history.Entry
+	for i := range holds {
+		entries = append(entries, hold(int64(i), i, holds+i, 0))
+	}
+	var out bytes.Buffer
+	require.NoError(t, SVG(&out, entries))
+	require.Less(t, strings.Count(out.String(), "<rect"), 2*len(palette)*holds)
 }
