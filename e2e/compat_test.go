@@ -196,6 +196,15 @@ func TestCompatARetryTakesThePlaceThatTheOtherBuildKept(t *testing.T) {
 	})
 }
 
+func TestCompatARefreshKeepsAReleasedFoldersRules(t *testing.T) {
+	s := beside(t, version2)
+	s.Run(version2, "--shim", "shims", "job note:a")
+	require.Contains(t, s.Run("heavy-lock", "--shim", "shims").Stdout.String(), "\n  job note:a\n  go build|test|vet\n")
+	require.True(t, s.Read("shims/job") == s.Read(locktest.Bin()+"/heavy-lock"), "the shim is this build now")
+	s.Run(s.In("shims/job"), "note:a")
+	require.Len(t, s.entries(), 1)
+}
+
 func TestCompatEachBuildTakesOverTheOthersShims(t *testing.T) {
 	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
 		locks := func(step string) bool {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
-	"github.com/heavylock/heavy-lock/internal/command/shim"
+	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
@@ -19,11 +19,11 @@ type invocation struct {
 	given map[string]string // each flag that was given, with its value
 
 	command []string      // what follows --
-	typed   string        // the command as waiters and the history know it
+	typed   []string      // the command as waiters and the history know it
 	timeout time.Duration // of --timeout
 	memory  int64         // of --memory
 	since   time.Duration // of --since
-	rules   []shim.Rule   // what follows --shim FOLDER
+	rules   []rule.Rule   // what follows --shim FOLDER
 }
 
 func (inv invocation) has(flag string) bool {
@@ -127,11 +127,18 @@ func (inv *invocation) readRules(words []string) error {
 		return fmt.Errorf("--shim takes a folder, with any ~ or variable expanded, not %q", folder)
 	}
 	for _, word := range words {
-		rule, err := shim.ParseRule(word)
+		if word == "--add" { // the package flag stops at the first rule
+			inv.given["add"] = "true"
+			continue
+		}
+		r, err := rule.ParseNew(word)
 		if err != nil {
 			return err
 		}
-		inv.rules = append(inv.rules, rule)
+		inv.rules = append(inv.rules, r)
+	}
+	if inv.has("add") && len(inv.rules) == 0 {
+		return errors.New("--add takes the rules to add, as in: --shim FOLDER --add 'make test'")
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
@@ -33,6 +32,9 @@ func main() {
 		actAsShim(s, os.Args[1:])
 	}
 	inv, err := parse(os.Args[1:])
+	if err != nil || inv.mode == manual.Help || inv.mode == manual.Version {
+		refuseIfStrayShim()
+	}
 	if err != nil {
 		complain(err)
 		fmt.Fprint(stderr, "\n", manual.Usage())
@@ -56,7 +58,7 @@ func main() {
 		if err != nil {
 			complain(err)
 		}
-		inv.typed = strings.Join(inv.command, " ")
+		inv.typed = inv.command
 		runLocked(inv)
 	}
 	if err != nil {

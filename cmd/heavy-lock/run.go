@@ -89,7 +89,7 @@ func execute(runner *supervise.Runner, inv invocation, env []string) supervise.R
 // takeLock waits for the lock, for as long as the flags allow.
 func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
 	call := acquire.Call{FromCommandLine: true, Options: acquire.Options{
-		Command: inv.typed,
+		Command: strings.Join(inv.typed, " "),
 		Stderr:  stderr,
 		First:   inv.has("first"),
 		Memory:  inv.memory,

@@ -86,3 +86,16 @@ func TestShims(t *testing.T) {
 	shim("job", "exit:8").Exits(8)
 	require.Regexp(t, `^.*\n.* npm test a&b\n.* job exit:7\n$`, s.Start(s.locked("--history")).Exits(0).Stdout.String())
 }
+
+func TestAShimDoesNotLoopThroughAWrapper(t *testing.T) {
+	s := parallel(t)
+	s.Write("real/tool.cmd", "@job print %*\r\n")
+	// The wrapper hands the call back, and gives up at its third round.
+	s.Write("wrapper/tool.cmd", "@set ROUNDS=x%ROUNDS%\r\n@if \"%ROUNDS%\"==\"xxx\" exit 99\r\n@\""+s.In(`shims\tool.exe`)+"\" %*\r\n")
+	s.Run("heavy-lock", "--shim", "shims", "tool heavy")
+	path := "PATH=" + strings.Join([]string{s.In("shims"), s.In("wrapper"), s.In("real"), locktest.Bin()}, ";")
+	for arg, locked := range map[string]bool{"heavy": true, "light": false} {
+		p := s.Start(locktest.With(s.Command(s.In("shims/tool.exe"), arg), path)).Exits(0)
+		require.Equal(t, fmt.Sprintf("locked=%t [%q]\n", locked, arg), p.Stdout.String())
+	}
+}

@@ -7,8 +7,6 @@ import "strings"
 // extension ends the name of a program's file.
 const extension = ""
 
-func sameName(a, b string) bool { return a == b }
-
 // PathLine returns the line of shell that puts a folder first on PATH.
 func PathLine(folder string) string {
 	return `export PATH='` + strings.ReplaceAll(folder, `'`, `'\''`) + `':"$PATH"`

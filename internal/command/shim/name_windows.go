@@ -5,8 +5,6 @@ import "strings"
 // extension ends the name of a program's file.
 const extension = ".exe"
 
-func sameName(a, b string) bool { return strings.EqualFold(a, b) }
-
 // PathLine returns the line of PowerShell that puts a folder first on PATH.
 func PathLine(folder string) string {
 	return `$env:PATH = '` + strings.ReplaceAll(folder, `'`, `''`) + `;' + $env:PATH`

@@ -1,93 +1,88 @@
+// Package shim puts the lock in front of commands that nobody has wrapped. A shim is
+// a copy of this program, under another program's name, in a folder that goes first
+// on PATH. A file in that folder, the manifest, has the rules.
+//
+// Each system supplies extension and PathLine.
 package shim
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
 )
 
-// envPassed is how a shim knows that a version manager has handed its command
-// straight back, having found us on PATH and taken us for the system's program.
-const envPassed = "HEAVY_LOCK_SHIM_PASSED"
+const ownName = "heavy-lock"
 
-// A Shim is this process, when it was started as one.
+// A Shim is one copy of this program in a folder of shims.
 type Shim struct {
-	Program string
-	rules   []Rule
+	Program string // the name of the program that it stands for
+	rules   []rule.Rule
 }
 
-// Current returns nil if this process is heavy-lock itself.
+// Current returns the shim that this process was started as, or nil if it is
+// heavy-lock itself.
 func Current() (*Shim, error) {
 	path, err := os.Executable()
-	if err != nil || sameName(programOf(path), self) {
+	if err != nil || rule.SameProgram(rule.ProgramOf(path), ownName) {
 		return nil, nil //nolint:nilerr // with no path there is no folder of rules
 	}
 	return at(path)
 }
 
+// at returns the shim at a path, or nil if that is any other file. An error means
+// that its folder has a manifest that cannot be read.
 func at(path string) (*Shim, error) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
+	path = resolve(path)
 	m, err := readManifest(filepath.Dir(path))
-	if rules := m.rulesFor(programOf(path)); len(rules) > 0 {
-		return &Shim{rules[0][0], rules}, nil
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
-}
-
-func programOf(path string) string {
-	name := filepath.Base(path)
-	if sameName(filepath.Ext(name), extension) {
-		return name[:len(name)-len(extension)]
+	rules := m.rulesFor(rule.ProgramOf(path))
+	if len(rules) == 0 {
+		return nil, nil
 	}
-	return name
+	return &Shim{Program: rules[0].Program(), rules: rules}, nil
 }
 
-// Matches reports whether a rule says that these arguments are heavy.
-func (s *Shim) Matches(args []string) bool {
-	return slices.ContainsFunc(s.rules, func(r Rule) bool { return begins(args, r[1:]) })
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
 }
 
-// Installed reports whether PATH has a real program of that name.
-func Installed(program string) bool {
-	_, err := firstReal(program, nil)
-	return err == nil
+// Locks reports whether a rule says that these arguments are heavy.
+func (s *Shim) Locks(args []string) bool {
+	interactive := supervise.StdinIsTerminal()
+	return slices.ContainsFunc(s.rules, func(r rule.Rule) bool { return r.Locks(args, interactive) })
 }
 
-func firstReal(program string, passed []string) (string, error) {
-	for path, err := range supervise.Candidates(program) {
-		if err != nil || slices.Contains(passed, path) {
-			continue
+// Stray returns the path of this program if it looks like a shim that was copied out
+// of its folder, or else "". Such a copy is heavy-lock to the byte, and people do
+// rename that. So it counts only under a name that is known to be another program's.
+func Stray() string {
+	path, err := os.Executable()
+	name := rule.ProgramOf(path)
+	if err != nil || strings.Contains(strings.ToLower(name), ownName) {
+		return ""
+	}
+	if rule.IsUsualProgram(name) {
+		return path
+	}
+	for other := range realPrograms(name) {
+		if !sameFile(other, path) {
+			return path
 		}
-		if shim, err := at(path); shim == nil && err == nil {
-			return path, nil
-		}
 	}
-	return "", fmt.Errorf("PATH has no %s other than a shim", program)
+	return ""
 }
 
-// Real returns the program to run with args. For a version manager's own shim,
-// it also sets a variable for that one's sake.
-func (s *Shim) Real(args []string) (string, error) {
-	// The manager comes back in the process that we exec, or in the one we start.
-	owner := os.Getpid()
-	if s.Matches(args) {
-		owner = os.Getppid()
-	}
-	call := digest([]byte(strings.Join(append([]string{s.Program}, args...), "\x00")))[:16]
-	passed := filepath.SplitList(os.Getenv(envPassed))
-	if len(passed) == 0 || passed[0] != fmt.Sprint(owner, "-", call) {
-		passed = []string{""}
-	}
-	path, err := firstReal(s.Program, passed)
-	if filepath.Base(filepath.Dir(path)) == "shims" { // asdf, mise, pyenv and their kind
-		passed[0] = fmt.Sprint(os.Getpid(), "-", call)
-		_ = os.Setenv(envPassed, strings.Join(append(passed, path), string(filepath.ListSeparator)))
-	}
-	return path, err
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -77,3 +77,9 @@ func Become(argv []string) error {
 	}
 	return err
 }
+
+// StdinIsTerminal reports whether a person may be at the keys.
+func StdinIsTerminal() bool {
+	var mode uint32
+	return syscall.GetConsoleMode(syscall.Stdin, &mode) == nil
+}

@@ -23,6 +23,12 @@ func openTerminal() terminal {
 	return terminal(fd)
 }
 
+// StdinIsTerminal reports whether a person may be at the keys.
+func StdinIsTerminal() bool {
+	_, err := unix.IoctlGetWinsize(0, unix.TIOCGWINSZ)
+	return err == nil
+}
+
 func (t terminal) exists() bool { return t >= 0 }
 
 // foreground returns the process group that has the terminal, or 0.

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
@@ -53,7 +54,12 @@ func (b bench) speed() {
 	b.with("HEAVY_LOCK_HISTORY=off").againstFlock("history off", 2.2)
 	b = b.remembering(0, 0)
 	shims := filepath.Join(b.dir, "shims")
-	must(b.command(locker{b.ours[0]}, "--shim", shims, "true heavy").Run())
+	// The folder has all the usual rules, as if every program were installed.
+	rules := []string{"true heavy"}
+	for _, r := range rule.Usual() {
+		rules = append(rules, r.String())
+	}
+	must(b.command(locker{b.ours[0], "--shim", shims}, rules...).Run())
 	light := interleaved(1000, b.with("PATH="+shims+":/usr/bin:/bin").timed(locker{shims + "/true"}), b.timed(locker{"true"}))
 	b.row("a shim that matches no rule adds", light[0].median()-light[1].median(), 3, "ms", "")
 	slow := interleaved(20, b.handOff(b.peer, b.ours), b.handOff(b.peer, b.peer), b.afterKill(b.ours), b.afterKill(b.flock))

@@ -58,7 +58,8 @@ var Flags = []Flag{
 	{Name: "json", With: []Mode{Status, History}, Summary: "print JSON"},
 	{Name: "summary", With: []Mode{History}, Summary: "print what each command costs"},
 	{Name: "svg", With: []Mode{History}, Summary: "draw a timeline"},
-	{Name: "shim", Value: "FOLDER", Summary: "write shims that lock each RULE, such as 'go test'"},
+	{Name: "shim", Value: "FOLDER", Summary: "write shims that lock each RULE, such as 'go test'; with none, add the usual rules"},
+	{Name: "add", With: []Mode{Shim}, Summary: "keep the folder's rules, and add each RULE"},
 	{Name: "print-taskfile", Summary: "print the Taskfile to include from your own"},
 	{Name: "version", Summary: "print the version"},
 	{Name: "help", Summary: "print the usage"},
@@ -71,7 +72,7 @@ var synopsis = []string{
 	"[--first] [--memory SIZE | --alone] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
 	"--status [--json]",
 	"--history [--since DURATION] [--json | --summary | --svg]",
-	"--shim FOLDER [RULE...]",
+	"--shim FOLDER [--add] [RULE...]",
 	"--print-taskfile | --version | --help",
 }
 

@@ -1,0 +1,116 @@
+// Package rule says which command lines are heavy. A rule, such as "npm run test*",
+// is a program and the words that its arguments begin with. Shims lock what their
+// rules match, and the settings file gives needs by rule.
+package rule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/heavylock/heavy-lock/internal/text"
+)
+
+// A Rule is a program's name, and then the words of its heavy arguments. In a word,
+// * stands for any characters.
+type Rule []string
+
+// Parse reads a rule such as "go test".
+func Parse(typed string) (Rule, error) {
+	rule := Rule(strings.Fields(typed))
+	switch {
+	case len(rule) == 0 || strings.ContainsFunc(strings.Join(rule, ""), text.Unsafe) || !utf8.ValidString(typed):
+		return nil, fmt.Errorf("the rule %q is not a program and its words, such as 'go test'", typed)
+	case strings.ContainsAny(rule[0], `/\:`) || strings.IndexAny(rule[0], ".-") == 0:
+		return nil, fmt.Errorf("the rule %q must start with a program's bare name", typed)
+	case SameProgram(rule[0], "heavy-lock"):
+		return nil, fmt.Errorf("the rule %q would wrap heavy-lock in itself", typed)
+	}
+	return rule, nil
+}
+
+// ParseNew is [Parse] for a rule that a user gives now. It also refuses a * in the
+// program's name, which could never match. A folder of shims may have such a rule.
+func ParseNew(typed string) (Rule, error) {
+	rule, err := Parse(typed)
+	if err == nil && strings.Contains(rule.Program(), "*") {
+		return nil, fmt.Errorf("the rule %q must name its program in full: a * goes only in the words after it", typed)
+	}
+	return rule, err
+}
+
+func (r Rule) String() string { return strings.Join(r, " ") }
+
+// Program is the name of the rule's program.
+func (r Rule) Program() string { return r[0] }
+
+// Matches reports whether the rule covers a command line, whose program may be given
+// by its path.
+func (r Rule) Matches(argv []string) bool {
+	if len(argv) == 0 || !SameProgram(ProgramOf(argv[0]), r.Program()) {
+		return false
+	}
+	_, ok := r.find(argv[1:])
+	return ok
+}
+
+// Locks reports whether the program's arguments match the rule, and do not ask for
+// something light or endless: help, a version, or to watch. interactive says that
+// standard input is a terminal.
+func (r Rule) Locks(args []string, interactive bool) bool {
+	end, ok := r.find(args)
+	return ok && !match{rule: r, args: args, end: end}.exempt(interactive)
+}
+
+// find looks for the rule's words at the start of args, and returns the index of the
+// argument after the last of them.
+func (r Rule) find(args []string) (end int, ok bool) {
+	if len(r) == 1 {
+		return 0, true
+	}
+	// Flags are passed over. Only the program knows which of them take a value, so a
+	// word after one is tried both as the rule's word and as that value.
+	afterFlag := false
+	for i, arg := range args {
+		if wordMatches(r[1], arg) {
+			if n, ok := r[1:].find(args[i+1:]); ok {
+				return i + 1 + n, true
+			}
+		}
+		switch {
+		case arg == "--" && !slices.Contains(launcherWords, r[0]):
+			return 0, false
+		case strings.IndexAny(arg, "-+") == 0: // +nightly, to cargo
+			afterFlag = arg[0] == '-' && arg != "--" && !strings.Contains(arg, "=")
+		case afterFlag:
+			afterFlag = false
+		default:
+			return 0, false
+		}
+	}
+	return 0, false
+}
+
+// launcherWords are followed by a program to launch, with or without a -- before it.
+var launcherWords = []string{"npx", "pnpx", "bunx", "uvx", "exec", "x", "dlx", "run"}
+
+// wordMatches reports whether an argument is a rule's word. A package may be named
+// with its version, as in "npx vitest@3". A * does not take a flag for a word.
+func wordMatches(word, arg string) bool {
+	if !strings.Contains(word, "*") {
+		return arg == word || strings.HasPrefix(arg, word+"@")
+	}
+	parts := strings.Split(word, "*")
+	rest, ok := strings.CutPrefix(arg, parts[0])
+	if !ok || parts[0] == "" && strings.HasPrefix(arg, "-") {
+		return false
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		_, rest, ok = strings.Cut(rest, part)
+		if !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(rest, parts[len(parts)-1])
+}
