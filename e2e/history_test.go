@@ -22,6 +22,7 @@ type entry struct {
 	Command, Cwd                  string
 	StartedAtMs, WaitedMs, HeldMs int64
 	PeakBytes, ExitCode           *int64
+	OutOfMemory                   bool
 }
 
 func (s sandbox) entries() (all []entry) {

@@ -51,6 +51,9 @@ func job(steps []string) {
 			waitForGo(name)
 		case "orphan":
 			must(exec.Command("sh", "-c", "job wait:$0 &", name).Run())
+		case "setsid":
+			_, err := unix.Setsid()
+			must(err)
 		case "alloc":
 			allocate(name)
 		case "free":

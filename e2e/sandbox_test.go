@@ -142,3 +142,11 @@ func TestSandboxWithAFullDiskForTheHistory(t *testing.T) {
 	require.Regexp(t, `^heavy-lock: new holds are not being remembered: .*no space left on device.*\n$`, p.Stderr.String())
 	require.Regexp(t, `^\{"command":"env",`, p.Stdout.String(), "the runs said nothing, and a torn line costs the next one nothing")
 }
+
+func TestSandboxAsPID1NoZombieIsLeft(t *testing.T) {
+	s, _, ownPIDs := withCache(t)
+	for _, ci := range []string{"", "true"} {
+		const script = `(true & echo $! >/dev/shm/orphan); while [ -e /proc/$(cat /dev/shm/orphan) ]; do sleep 0.01; done; exit 7`
+		s.Start(locktest.With(append(ownPIDs, "--as-pid-1").in(s, "--", "sh", "-c", script), "CI="+ci)).Exits(7)
+	}
+}

@@ -4,8 +4,15 @@ import (
 	"errors"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 )
+
+// ErrOutOfMemory matches, with [errors.Is], the error for a command that the guard has
+// ended. That error has the methods ExitCode and ExitStatus, which both return 137.
+// The guard is off unless HEAVY_LOCK_GUARD or the settings file turns it on. It ends
+// only commands that [Run] or a ...Locked function started, and never this process.
+var ErrOutOfMemory = holding.ErrOutOfMemory
 
 // Error is a failure of the lock itself, as opposed to the work under it.
 type Error struct {

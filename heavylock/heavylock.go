@@ -7,7 +7,8 @@
 // hold through [Hold.Env], and a nested call through the context. When the
 // variable CI is not empty, every call succeeds at once and takes no lock.
 //
-// With HEAVY_LOCK_SLOTS set, runs that fit in memory have the lock together.
+// With HEAVY_LOCK_SLOTS set, runs that fit in memory have the lock together. With
+// HEAVY_LOCK_GUARD=1, a command that [Run] started is ended before memory runs out.
 //
 // The lock file is shared with implementations in other languages, as
 // docs/protocol.md describes.
@@ -30,10 +31,13 @@ import (
 // cmd is killed outright, so is everything that cmd has started.
 //
 // [Options.Command] defaults to cmd's arguments. An error from cmd is returned
-// as it is. Any other is an [*Error].
+// as it is. If the guard ended cmd, the error matches [ErrOutOfMemory]. Any other
+// is an [*Error].
 func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 	opts.Command = cmp.Or(opts.Command, strings.Join(cmd.Args, " "))
-	return Do(ctx, opts, func(ctx context.Context) error {
+	call := opts.call()
+	call.OneCommand = true
+	return do(ctx, call, func(ctx context.Context) error {
 		hold, _ := FromContext(ctx)
 		if hold.Env() == nil {
 			return cmd.Run()
@@ -47,11 +51,16 @@ func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 // It releases the lock when fn returns, panics or calls runtime.Goexit.
 //
 // An error from fn is returned as it is. Any other is an [*Error].
-func Do(ctx context.Context, opts Options, fn func(context.Context) error) (err error) {
-	hold, err := Acquire(ctx, opts)
+func Do(ctx context.Context, opts Options, fn func(context.Context) error) error {
+	return do(ctx, opts.call(), fn)
+}
+
+func do(ctx context.Context, call acquire.Call, fn func(context.Context) error) (err error) {
+	handle, err := acquire.Acquire(ctx, call)
 	if err != nil {
-		return err
+		return publicError(err)
 	}
+	hold := (*Hold)(handle)
 	code := 1 // if fn panics
 	defer func() {
 		hold.handle().SetExitCode(code)

@@ -65,3 +65,26 @@ func TestASecondReleaseRepeatsAFailure(t *testing.T) {
 	require.Error(t, err)
 	require.Equal(t, err, hold.Release())
 }
+
+func TestTheGuardEndsRunsCommandAndNoOtherChild(t *testing.T) {
+	s := rig.Parallel(t)
+	locktest.Need(t, "perl")
+	sibling := exec.Command("sh", "-c", "read line; exit 7")
+	input, err := sibling.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, sibling.Start())
+
+	opts := s.Options("HEAVY_LOCK_GUARD", "1", "HEAVY_LOCK_BUDGET", "100M")
+	worker := exec.Command("sh", "-c", `perl -e '$SIG{TERM} = "IGNORE"; vec($filled, 150 << 20, 8) = 1; sleep 600' & echo $! >worker; wait`)
+	worker.Dir = s.Dir
+	err = heavylock.Run(background, opts, worker)
+	require.ErrorIs(t, err, heavylock.ErrOutOfMemory)
+	var coded interface{ ExitCode() int }
+	require.ErrorAs(t, err, &coded)
+	require.Equal(t, 137, coded.ExitCode())
+	require.True(t, locktest.Ended(t, s.AwaitPID("worker")))
+	s.RequireClean()
+
+	require.NoError(t, input.Close())
+	require.EqualError(t, sibling.Wait(), "exit status 7")
+}

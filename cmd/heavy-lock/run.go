@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
+	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -19,9 +22,14 @@ import (
 func runLocked(inv invocation) {
 	// A run does one thing at a time, and waking a second thread only slows a
 	// hand-off. The switch costs more than that saves on a run that is over at once.
-	time.AfterFunc(15*time.Millisecond, func() { runtime.GOMAXPROCS(1) })
+	time.AfterFunc(15*time.Millisecond, func() {
+		runtime.GOMAXPROCS(1)
+		// It keeps next to nothing, and hundreds may wait: collect at 1 MiB, not at 4.
+		debug.SetGCPercent(25)
+	})
 	runner := supervise.NewRunner()
 	result := run(runner, inv)
+	reportLeftovers(result.Group)
 	stderr.Flush(lastWords)
 	runner.Exit(result)
 }
@@ -49,13 +57,47 @@ func run(runner *supervise.Runner, inv invocation) supervise.Result {
 
 	hold := handle.Hold()
 	if hold == nil { // it has joined a hold, or CI is set
-		return execute(runner, inv, handle.Env())
+		result := execute(runner, inv, handle.Env(), proctree.Unwatched)
+		result.Group = 0 // what it leaves is the outer run's to report
+		explainEnd(result)
+		return result
 	}
-	hold.WarnIfHung(func(warning string) { say("%s", warning) })
-	result := execute(runner, inv, handle.Env())
+	hold.WarnIfHung()
+	runner.AdoptOrphans()
+	command := hold.NewCommand()
+	result := execute(runner, inv, handle.Env(), command.Watch)
 	hold.AddPeak(result.Peak)
+	if err := command.OutOfMemory(); err != nil {
+		complain(err)
+		result = supervise.Result{Code: holding.ExitOutOfMemory}
+	}
+	explainEnd(result)
 	hold.SetExitCode(result.Code)
 	return result
+}
+
+// explainEnd says what a user could not tell from the exit code.
+func explainEnd(result supervise.Result) {
+	if result.Surprise {
+		say("the command was ended by signal %d (%v)", int(result.Signal), result.Signal)
+	}
+	if result.Stragglers {
+		say("part of the command still runs %v after it was told to end; releasing the lock", supervise.Linger)
+	}
+}
+
+// reportLeftovers names what a command has left running in its group, if that is heavy
+// and now runs with the lock free. It comes after the release, which it must not delay.
+func reportLeftovers(group int) {
+	const heavy = 100 << 20
+	if group == 0 {
+		return
+	}
+	tree := proctree.New(proctree.Scope{Group: group})
+	if bytes := tree.Sample().Bytes; bytes > heavy {
+		pids := strings.Trim(fmt.Sprint(tree.PIDs()), "[]")
+		say("the command left processes that use %s, and that run on without the lock: pid %s", text.Size(bytes), pids)
+	}
 }
 
 func givingUp(timeout time.Duration) string {
@@ -66,29 +108,23 @@ func givingUp(timeout time.Duration) string {
 }
 
 // execute runs the command with the "key=value" variables in env.
-func execute(runner *supervise.Runner, inv invocation, env []string) supervise.Result {
+func execute(runner *supervise.Runner, inv invocation, env []string, watch proctree.Watch) supervise.Result {
 	for _, variable := range env {
 		key, value, _ := strings.Cut(variable, "=")
 		_ = os.Setenv(key, value) // fails only on a NUL, which no path that worked can have
 	}
 	_ = os.Unsetenv(settings.EnvFirst)
-	result, err := runner.Run(inv.command)
+	result, err := runner.Run(inv.command, watch)
 	if err != nil {
 		complain(fmt.Errorf("cannot start `%s`: %w%s", text.Cut(inv.command[0], 4<<10), err, startHint(inv.command[0])))
 		return supervise.Result{Code: exitCannotStart}
-	}
-	if result.Surprise {
-		say("the command was ended by signal %d (%v)", int(result.Signal), result.Signal)
-	}
-	if result.Stragglers {
-		say("part of the command still runs %v after it was told to end; releasing the lock", supervise.Linger)
 	}
 	return result
 }
 
 // takeLock waits for the lock, for as long as the flags allow.
 func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
-	call := acquire.Call{FromCommandLine: true, Options: acquire.Options{
+	call := acquire.Call{FromCommandLine: true, OneCommand: true, Options: acquire.Options{
 		Command: strings.Join(inv.typed, " "),
 		Stderr:  stderr,
 		First:   inv.has("first"),

@@ -99,3 +99,18 @@ func TestAShimDoesNotLoopThroughAWrapper(t *testing.T) {
 		require.Equal(t, fmt.Sprintf("locked=%t [%q]\n", locked, arg), p.Stdout.String())
 	}
 }
+
+func TestTheGuardEndsTheWholeJob(t *testing.T) {
+	for _, name := range []string{"heavy-lock", "sh.RunLocked"} {
+		t.Run(name, func(t *testing.T) {
+			s := parallel(t, "magefile")
+			cmd := wrappers[name](s, "spawn:worker,wait:start,alloc,alloc,alloc,wait")
+			p := s.holding("start", locktest.With(cmd, "HEAVY_LOCK_GUARD=1", "HEAVY_LOCK_BUDGET=250M"))
+			s.AwaitPID("workerpid")
+			s.Write("startgo", "")
+			require.Contains(t, p.Exits(137).Stderr.String(), "the budget of 250 MiB was used up")
+			s.awaitEnd("worker")
+			s.requireClean()
+		})
+	}
+}

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 // job is the command that tests wrap: the test binary under another name. It
 // takes the steps that its arguments name.
 func job(steps []string) {
-	var kept []byte
+	var kept [][]byte
 	for i, step := range steps {
 		var err error
 		switch step, value, _ := strings.Cut(step, ":"); step {
@@ -48,7 +48,7 @@ func job(steps []string) {
 		case "spawn":
 			err = spawn("wait:" + value)
 		case "alloc":
-			kept = bytes.Repeat([]byte{1}, 100<<20)
+			kept = append(kept, bytes.Repeat([]byte{1}, 100<<20))
 		case "exit":
 			code, _ := strconv.ParseInt(value, 0, 64)
 			os.Exit(int(code))

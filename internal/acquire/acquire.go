@@ -86,13 +86,14 @@ func (c Call) take(ctx context.Context, path string, take takeFunc) (*holding.Ho
 		pace.Mark = 0
 	}
 	run, err := NewRun(Request{
-		Path:     path,
-		ID:       record.NewID(),
-		Command:  c.Command,
-		MinNeed:  c.MinNeed,
-		Stderr:   c.Stderr,
-		Pace:     pace,
-		Settings: chosen,
+		Path:       path,
+		ID:         record.NewID(),
+		Command:    c.Command,
+		MinNeed:    c.MinNeed,
+		OneCommand: c.OneCommand,
+		Stderr:     c.Stderr,
+		Pace:       pace,
+		Settings:   chosen,
 	})
 	if err != nil {
 		return nil, err

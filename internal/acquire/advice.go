@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
@@ -29,6 +30,10 @@ func (r *Run) advice() string {
 	}
 	if why := whyFirstWaits(f); why != "" {
 		details = append(details, why)
+	}
+
+	if idle := idleNotes(f); len(idle) > 0 {
+		details = append(details, idle[0])
 	}
 
 	place := fmt.Sprintf("%d ahead in line", ahead)
@@ -73,6 +78,16 @@ func hungWarning(f *forecast.Forecast, pace plan.Pace) string {
 		}
 	}
 	return ""
+}
+
+// idleNotes has a sentence for each holder that says that its command is idle.
+func idleNotes(f *forecast.Forecast) (notes []string) {
+	for _, row := range f.Running {
+		if row.Terms.IdleSinceMs != 0 {
+			notes = append(notes, holding.DescribeIdle(nameHolder(row), f.Now.Sub(time.UnixMilli(row.Terms.IdleSinceMs))))
+		}
+	}
+	return notes
 }
 
 // whyFirstWaits says what the first in line waits for. It returns "" if neither

@@ -25,6 +25,9 @@ func (r *Run) attempt() (outcome, error) {
 	if err != nil {
 		return outcome{}, FileError{Err: err}
 	}
+	if bell != line.NoBell || !seen.Held {
+		r.relearnNeed()
+	}
 	if r.self.Terms.Shares() && r.behindSharedHold() {
 		if result, done := r.joinSharedHold(bell); done {
 			return result, nil

@@ -33,6 +33,10 @@ type Call struct {
 	// as flags in errors.
 	FromCommandLine bool
 
+	// OneCommand says that the hold is for a single command, and that the rest of this
+	// process is not part of the work.
+	OneCommand bool
+
 	// MinNeed is the least that the history may allow the run, in bytes.
 	MinNeed int64
 }

@@ -1,6 +1,7 @@
 package acquire
 
 import (
+	"cmp"
 	"os/exec"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // A Handle is one caller's reference to a hold. Nested calls each get a handle on
@@ -119,16 +121,18 @@ func (h *Handle) Env() []string {
 }
 
 // RunCommand is cmd.Run for a command that belongs to the hold: it is killed if
-// this process dies. The caller adds [Handle.Env] to cmd first.
+// this process dies, and the guard may end it, which gives a *holding.OutOfMemoryError.
+// The caller adds [Handle.Env] to cmd first.
 func (h *Handle) RunCommand(cmd *exec.Cmd) error {
 	hold := h.Hold()
 	if hold == nil {
-		_, err := tether.Run(cmd, nil)
+		_, err := tether.Run(cmd, nil, proctree.Unwatched)
 		return err
 	}
-	peak, err := tether.Run(cmd, hold.Gate())
+	command := hold.NewCommand()
+	peak, err := tether.Run(cmd, hold.Gate(), command.Watch)
 	hold.AddPeak(peak)
-	return err
+	return cmp.Or(command.OutOfMemory(), err)
 }
 
 // TetherAll makes every child that is started with the "key=value" variables in env

@@ -29,6 +29,7 @@ func (r *Run) joinSharedHold(bell line.Bell) (result outcome, done bool) {
 		return outcome{}, false
 	}
 	r.joining = joining{}
+	r.relearnNeed()
 	// Ask first without the mutex, so that a waiter's polls hold up no member.
 	before := share.Of(r.req.Path).Members()
 	if !r.planner.Admits(holder, before, r.ticket) {

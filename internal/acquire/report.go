@@ -25,7 +25,7 @@ const (
 func (r *Run) report(now time.Time) time.Duration {
 	if r.view.Holder != nil {
 		named := r.namedHolder()
-		next := r.reporter.waiting(heldBy{id: named.ID, note: named.Note, advice: r.advice, ancestorHint: r.ancestorHint}, now)
+		next := r.reporter.waiting(heldBy{id: named.ID, note: named.Note, idle: r.view.Holder.Terms.IdleSinceMs != 0, advice: r.advice, ancestorHint: r.ancestorHint}, now)
 		r.reporter.sayOnce(r.joinFailure())
 		return next
 	}
@@ -75,10 +75,11 @@ type reporter struct {
 	began       time.Time
 	zone        func() *time.Location
 
-	namedID   string    // the holder in the last line of rule 9
-	namedAt   time.Time // zero until there has been one
-	advisedAt time.Time
-	tracedID  *string // the last holder that was sought among the ancestors
+	namedID     string    // the holder in the last line of rule 9
+	namedAt     time.Time // zero until there has been one
+	advisedAt   time.Time
+	advisedIdle bool    // the holder was idle then
+	tracedID    *string // the last holder that was sought among the ancestors
 
 	saidOnce     string // the last message of sayOnce
 	toldAncestor bool
@@ -101,6 +102,7 @@ func newReporter(out io.Writer, remindEvery time.Duration) *reporter {
 type heldBy struct {
 	id           string
 	note         record.Note
+	idle         bool // the gate's copy says so
 	advice       func() string
 	ancestorHint func() string
 }
@@ -138,9 +140,11 @@ func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
 			p.say(foreignPID(holder.note.PID))
 		}
 		if now.Sub(p.advisedAt) >= p.remindEvery {
-			p.advisedAt = now
-			p.say(holder.advice())
+			p.advise(holder, now)
 		}
+	}
+	if holder.idle && !p.advisedIdle { // worth knowing before the next reminder
+		p.advise(holder, now)
 	}
 	traced := p.tracedID != nil && *p.tracedID == holder.id
 	if !p.toldAncestor && !traced && now.Sub(p.began) >= ancestorAfter {
@@ -150,6 +154,12 @@ func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
 		p.say(hint)
 	}
 	return p.remindEvery - now.Sub(p.namedAt)
+}
+
+func (p *reporter) advise(holder heldBy, now time.Time) {
+	p.advisedAt = now
+	p.advisedIdle = holder.idle
+	p.say(holder.advice())
 }
 
 // blocked explains, once, a wait that has lasted for d and has no holder to name.

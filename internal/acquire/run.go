@@ -29,6 +29,9 @@ type Run struct {
 	identity protocol.Identity
 	reporter *reporter
 
+	budget    int64              // 0 unless it shares or is guarded
+	estimator *history.Estimator // nil unless it shares
+
 	// Its place in the line.
 	ticket      *line.Ticket
 	arrival     int64
@@ -65,7 +68,7 @@ func NewRun(req Request) (*Run, error) {
 	if req.History != "" {
 		r.subject = history.Identify(req.Command, cwd)
 	}
-	r.self.Terms = req.terms(r.subject)
+	r.setTerms()
 	r.takeTicket(line.Arrival())
 	if err := r.readStartTime(); err != nil {
 		return nil, err
@@ -95,12 +98,18 @@ func (r *Run) readStartTime() (err error) {
 // holdConfig describes the run to the hold that it is about to begin.
 func (r *Run) holdConfig() holding.Config {
 	return holding.Config{
-		Lock:      r.lock,
-		Subject:   r.subject,
-		Need:      r.self.Terms.Need,
-		Arrived:   r.self.StartedAt,
-		History:   r.req.store(),
-		Pace:      r.req.Pace,
-		LeaveLine: r.leaveLine,
+		Lock:        r.lock,
+		Subject:     r.subject,
+		Need:        r.self.Terms.Need,
+		Arrived:     r.self.StartedAt,
+		History:     r.req.store(),
+		Pace:        r.req.Pace,
+		OneCommand:  r.req.OneCommand,
+		Guard:       r.req.Guard && r.budget > 0,
+		Budget:      r.budget,
+		NeedGiven:   r.req.Need > 0,
+		NeedGuessed: r.estimator != nil && r.req.Need == 0 && r.estimator.IsGuess(),
+		Say:         r.reporter.say,
+		LeaveLine:   r.leaveLine,
 	}
 }

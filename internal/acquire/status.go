@@ -9,7 +9,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
-	"github.com/heavylock/heavy-lock/internal/system/memory"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // Status is the lock and its line at one moment.
@@ -48,16 +48,28 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	// Any member may have started a shared hold's keeper, so its own pid must tell.
 	anyForeign := slices.ContainsFunc(status.Running, func(row forecast.Row) bool { return row.Terms.Foreign() })
 	status.ForeignHolder = anyForeign && (!view.Holder.Terms.Shares() || !l.StartTimeMatches(view.Holder))
-	// Members publish their use. A holder that is alone does not, so measure it.
-	for i, row := range status.Running {
-		if !row.Terms.Shares() && l.PIDIsValid(view.Holder) {
-			tree := memory.Tree{Root: row.PID}
-			status.Running[i].Job.Use, _ = tree.Sample()
+	for i := range status.Running {
+		// A member's note proves that it lives, and so that its pid is its own.
+		row := &status.Running[i]
+		if !row.Terms.Foreign() && (row.Terms.Shares() || l.PIDIsValid(view.Holder)) {
+			status.examine(row)
 		}
 	}
+	status.Notes = append(status.Notes, idleNotes(status.Forecast)...)
 	status.addNote(whyFirstWaits(status.Forecast))
 	status.addNote(hungWarning(status.Forecast, plan.UsualPace()))
 	return status, nil
+}
+
+// examine looks at the processes of a holder whose pid is valid here.
+func (s *Status) examine(holder *forecast.Row) {
+	usage := proctree.Inspect(holder.PID)
+	if !holder.Terms.Shares() { // a member has published its use
+		holder.Job.Use = usage.Bytes
+	}
+	if usage.Stopped {
+		s.addNote(nameHolder(*holder) + " is stopped, as after Ctrl-Z; it keeps the lock until it is resumed or ended")
+	}
 }
 
 func (s *Status) addNote(note string) {

@@ -1,10 +1,12 @@
-// Package holding is what a run does from the moment that it has the lock until
-// it has given it back.
+// Package holding is what a run does from the moment that it has the lock until it
+// has given it back.
 //
-// A [Hold] does nothing at first, so that its command starts as soon as it can.
-// Then, in the background, it leaves the line, measures its memory, and keeps a
-// shared hold in repair. [Hold.Release] gives the lock back, wakes the next
-// waiter, and adds an entry to the history.
+// A [Hold] does nothing at first, so that its command starts as soon as it can. Then,
+// in the background, it leaves the line (hold.go) and samples its process tree
+// (monitor.go). The samples give the peak for the history, show a command that idles
+// (idle.go), and with the guard on decide whether the command must end (guard.go).
+// [Hold.Release] gives the lock back, wakes the next waiter, and adds an entry to the
+// history (release.go).
 package holding
 
 import (
@@ -34,10 +36,24 @@ const (
 type Config struct {
 	Lock    *lock.Lock
 	Subject history.Subject // what the history knows the run by
-	Need    int64           // the bytes that were allowed for it, or 0
 	Arrived time.Time       // when it asked for the lock
 	History history.Store
 	Pace    plan.Pace
+
+	// OneCommand says that the hold is for a single [Command], so that only its tree
+	// is measured. Otherwise the work is this whole process, with all its children.
+	OneCommand bool
+
+	Guard     bool  // end the commands when memory is short
+	Budget    int64 // bytes; 0 unless the run shares or is guarded
+	Need      int64 // the bytes that were allowed for the run, or 0
+	NeedGiven bool  // the user gave Need
+	// NeedGuessed says that the command has not succeeded yet, so that waiters with
+	// the same command will learn something from this hold.
+	NeedGuessed bool
+
+	// Say prints one line for the run's own user.
+	Say func(message string)
 
 	// LeaveLine removes the run's ticket and its kept place. The hold calls it
 	// once, after the command has had time to start and before the release, so
@@ -49,16 +65,19 @@ type Config struct {
 type Hold struct {
 	config    Config
 	began     time.Time
-	leaveLine func() // config.LeaveLine, made safe to call twice
-	meter     *memory.Meter
+	leaveLine func()          // config.LeaveLine, made safe to call twice
+	baseline  memory.Baseline // unless the hold is for one command
 	timers    timers
 
 	// Exactly one of these is set.
 	exclusive *lock.Exclusive
 	member    *share.Member
 
-	mu       sync.Mutex
-	exitCode *int // nil while the outcome is not known
+	mu          sync.Mutex
+	commands    []*Command // those that run now
+	peak        int64
+	exitCode    *int // nil while the outcome is not known
+	outOfMemory bool // the guard has ended a command
 }
 
 // Alone begins the hold of a run that has just taken the lock for itself.
@@ -79,7 +98,9 @@ func (h *Hold) begin(config Config) {
 	h.config = config
 	h.began = time.Now()
 	h.leaveLine = sync.OnceFunc(config.LeaveLine)
-	h.meter = memory.NewMeter()
+	if !config.OneCommand {
+		h.baseline = memory.NewBaseline()
+	}
 	h.timers.after(startDelay, h.startBackgroundWork)
 }
 
@@ -89,22 +110,12 @@ func (h *Hold) startBackgroundWork() {
 	h.leaveLine()
 	// The next in line does not know yet that it is first, or whom to watch.
 	h.line().Ring(line.Look)
-	if h.Shared() || h.config.History != "" {
-		h.timers.repeat(0, h.measure)
-	}
+	m := newMonitor(h)
+	h.timers.repeat(m.firstPause(), m.sample)
 	if h.Shared() {
 		h.planner().RingThoseWhoFit(h.record())
 		h.timers.repeat(repairEvery, h.repair)
 	}
-}
-
-// measure takes one sample of memory, and returns the time until the next.
-func (h *Hold) measure() time.Duration {
-	use, next := h.meter.Sample()
-	if h.Shared() {
-		h.member.Publish(use)
-	}
-	return next
 }
 
 // repair does for a killed member what it could not do itself: it rings the
@@ -115,11 +126,11 @@ func (h *Hold) repair() time.Duration {
 		h.planner().RingThoseWhoFit(h.record())
 	}
 	// Each repair reads every member's note. So many members take turns, at random
-	// moments, and between them make as many repairs as two would.
-	if members <= 2 {
+	// moments, and between them make as many repairs as one would.
+	if members <= 1 {
 		return repairEvery
 	}
-	mean := repairEvery * time.Duration(members) / 2
+	mean := repairEvery * time.Duration(members)
 	return mean/2 + rand.N(mean)
 }
 
@@ -162,6 +173,10 @@ func (h *Hold) SetExitCode(code int) {
 	h.exitCode = &code
 }
 
-// AddPeak counts a figure that the kernel gave for a command that has ended. It
-// shows a spike that fell between two samples.
-func (h *Hold) AddPeak(bytes int64) { h.meter.Saw(bytes) }
+// AddPeak counts a figure toward the hold's peak: a sample, or what the kernel says of
+// a command that has ended, which shows a spike that fell between two samples.
+func (h *Hold) AddPeak(bytes int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.peak = max(h.peak, bytes)
+}

@@ -9,9 +9,9 @@ import (
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
-// WarnIfHung calls say, once, if the hold comes to look hung while others wait.
+// WarnIfHung tells the run's user, once, if the hold comes to look hung while others wait.
 // That is how a server that was started under the lock looks.
-func (h *Hold) WarnIfHung(say func(warning string)) {
+func (h *Hold) WarnIfHung() {
 	pace := h.config.Pace
 	cost := sync.OnceValue(h.cost)
 	h.timers.repeat(pace.HungKnown, func() time.Duration {
@@ -22,7 +22,7 @@ func (h *Hold) WarnIfHung(say func(warning string)) {
 		if !h.othersWait() {
 			return 5 * pace.Poll
 		}
-		say("others are waiting for the lock, and " + DescribeHung("this command", cost().Usual(), ran))
+		h.config.Say("others are waiting for the lock, and " + DescribeHung("this command", cost().Usual(), ran))
 		return never
 	})
 }

@@ -10,42 +10,43 @@ import (
 
 // Release gives the lock back, and must be called once. Even with an error, which
 // means that a file could not be removed, the hold is over and the line is woken.
-//
-// Whatever can wait comes after the bell, so that the next run does not wait for it.
 func (h *Hold) Release() error {
 	h.timers.stop()
 	ended := time.Now()
 	h.leaveLine()
-
-	var err error
+	defer h.config.Lock.Tidy()
 	if h.Shared() {
-		err = h.leaveSharedHold()
-	} else {
-		err = h.releaseExclusive()
+		return h.leaveSharedHold(ended)
 	}
-	h.config.Lock.Tidy()
-	// The history is a convenience, whose failures --history explains.
-	_ = h.config.History.Add(h.entry(ended))
-	return err
+	return h.releaseExclusive(ended)
 }
 
-func (h *Hold) releaseExclusive() error {
+// releaseExclusive rings the bell first, so that the next run waits for nothing else.
+func (h *Hold) releaseExclusive(ended time.Time) error {
 	err := h.exclusive.Release()
 	h.ringReleased()
 	share.Of(h.config.Lock.Path()).Tidy()
+	h.remember(ended)
 	return err
 }
 
-func (h *Hold) leaveSharedHold() error {
+// leaveSharedHold writes the history first, since those who start next take their
+// needs from it.
+func (h *Hold) leaveSharedHold(ended time.Time) error {
+	entry := h.remember(ended)
 	last, err := h.member.Leave()
 	if last {
 		h.ringReleased()
-		return err
+	} else {
+		// The first in line is the likeliest to fit, so ring it before the time that
+		// it takes to work out who does.
+		h.line().Ring(line.Look)
+		h.planner().RingThoseWhoFit(h.record())
 	}
-	// The first in line is the likeliest to fit, so ring it before the time that
-	// it takes to work out who does.
-	h.line().Ring(line.Look)
-	h.planner().RingThoseWhoFit(h.record())
+	// Waiters with this command, or one of its family, may need less or more now.
+	if h.config.History != "" && (h.config.NeedGuessed || entry.OutOfMemory) {
+		h.planner().RingFront()
+	}
 	return err
 }
 
@@ -59,16 +60,27 @@ func (h *Hold) ringReleased() {
 	}
 }
 
-// entry describes the hold, which ended at a time, for the history.
-func (h *Hold) entry(ended time.Time) history.Entry {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return history.Entry{
-		Subject:   h.config.Subject,
-		StartedAt: h.began,
-		Waited:    h.began.Sub(h.config.Arrived),
-		Held:      ended.Sub(h.began),
-		Peak:      h.meter.Peak(),
-		ExitCode:  h.exitCode,
+// remember adds the hold, which ended at a time, to the history. That is only a
+// convenience, whose failures --history explains.
+func (h *Hold) remember(ended time.Time) history.Entry {
+	if !h.config.OneCommand {
+		h.AddPeak(h.baseline.Spike())
 	}
+	h.mu.Lock()
+	entry := history.Entry{
+		Subject:     h.config.Subject,
+		StartedAt:   h.began,
+		Waited:      h.began.Sub(h.config.Arrived),
+		Held:        ended.Sub(h.began),
+		Peak:        h.peak,
+		ExitCode:    h.exitCode,
+		OutOfMemory: h.outOfMemory,
+	}
+	h.mu.Unlock()
+	if entry.OutOfMemory { // a release that knows no such mark must not see a success
+		code := ExitOutOfMemory
+		entry.ExitCode = &code
+	}
+	_ = h.config.History.Add(entry)
+	return entry
 }

@@ -68,6 +68,9 @@ func (e *Exclusive) Record() *record.Holder { return &e.holder }
 // Gate returns the locked gate, or nil on a file system without flock.
 func (e *Exclusive) Gate() *os.File { return e.gateLock.File() }
 
+// Publish tells the other runs what the holder's command is doing.
+func (e *Exclusive) Publish(activity record.Activity) { e.gateLock.Publish(activity) }
+
 // Release gives up the lock file and then the gate. It must be called once.
 // Whatever it returns, the lock is no longer this run's, and the caller must
 // wake the line.

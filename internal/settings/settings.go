@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+
+	"github.com/heavylock/heavy-lock/internal/system/memory"
 )
 
 // The variables of the protocol, which other implementations read too.
@@ -20,6 +22,7 @@ const (
 	EnvFirst   = "HEAVY_LOCK_FIRST"
 	EnvSlots   = "HEAVY_LOCK_SLOTS"
 	EnvBudget  = "HEAVY_LOCK_BUDGET"
+	EnvGuard   = "HEAVY_LOCK_GUARD"
 )
 
 // A BadValue is a usage error.
@@ -35,13 +38,28 @@ func (e *BadValue) Error() string { return e.Name + " " + e.Err.Error() }
 type Settings struct {
 	History string // an absolute folder, or "" for none
 	First   bool
+	Guard   bool
 	Slots   int64
 	Budget  int64 // bytes, or 0 to go by the machine
 	Need    int64 // bytes, or 0 to go by the history
 }
 
+// BudgetOrDefault returns the budget, or 0 on a machine that does not say what it has.
+func (s Settings) BudgetOrDefault() int64 {
+	if s.Budget > 0 {
+		return s.Budget
+	}
+	return memory.Total() / 4 * 3
+}
+
 // Read fails with a *BadValue.
 func Read(getenv func(string) string) (s Settings, err error) {
+	if typed := getenv(EnvGuard); typed != "" {
+		s.Guard, err = Switch(typed)
+		if err != nil {
+			return s, &BadValue{EnvGuard, err}
+		}
+	}
 	if typed := getenv(EnvSlots); typed != "" {
 		s.Slots, err = strconv.ParseInt(typed, 10, 32)
 		if err != nil || s.Slots < 1 {

@@ -39,3 +39,14 @@ func Size(typed string) (int64, error) {
 	}
 	return bytes, nil
 }
+
+// Switch reads a setting that is on or off.
+func Switch(typed string) (bool, error) {
+	switch strings.ToLower(typed) {
+	case "1", "true", "on", "yes":
+		return true, nil
+	case "0", "false", "off", "no":
+		return false, nil
+	}
+	return false, fmt.Errorf("takes 1 or true to turn it on, or 0 or false, not %q", typed)
+}

@@ -1,6 +1,7 @@
 package sh
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/magefile/mage/mg"
 
+	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/holding"
 )
 
 // execute does what Mage's Exec does, with env laid over the hold's variables.
@@ -57,9 +60,25 @@ func execute(handle *acquire.Handle, env map[string]string, stdout, stderr io.Wr
 	switch {
 	case err == nil:
 		return true, nil
+	case errors.Is(err, heavylock.ErrOutOfMemory):
+		return true, guardError{command: typed, cause: err}
 	case CmdRan(err):
 		return true, mg.Fatalf(code, `running "%s" failed with exit code %d`, typed, code)
 	default:
 		return false, fmt.Errorf(`failed to run "%s: %w"`, typed, err)
 	}
 }
+
+// A guardError is the error for a command that the guard has ended. Mage looks for the
+// exit code on the error itself, and not on those that it wraps.
+type guardError struct {
+	command string
+	cause   error
+}
+
+func (e guardError) Error() string {
+	return fmt.Sprintf(`running "%s" failed with exit code %d: heavy-lock: %v`, e.command, e.ExitStatus(), e.cause)
+}
+
+func (e guardError) Unwrap() error   { return e.cause }
+func (e guardError) ExitStatus() int { return holding.ExitOutOfMemory }

@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -168,6 +169,14 @@ func Retries() error {
 		return nil
 	}
 	return locked("note:ran")
+}
+
+// SurvivesTheGuard has a command outgrow the budget inside a hold, and goes on.
+func SurvivesTheGuard() error {
+	defer magehelpers.Hold()()
+	err := locked("alloc:300,wait")
+	fmt.Printf("out of memory: %t, exit code %d\n", errors.Is(err, heavylock.ErrOutOfMemory), sh.ExitStatus(err))
+	return sh.RunLocked("sh", "-c", "echo ran on >log")
 }
 
 // Exit leaves without a release.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/system/memory"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 const (
@@ -37,40 +38,47 @@ type job struct {
 
 // supervise is the one loop that owns every signal and the wait.
 func (j *job) supervise() Result {
-	changes := make(chan syscall.WaitStatus)
-	var usage syscall.Rusage
-	go reportChanges(j.pid, changes, &usage)
+	changes := make(chan change)
+	go reportChanges(j.pid, changes)
 	for {
 		select {
 		case sig := <-j.signals:
 			j.forward(sig.(syscall.Signal))
 		case <-j.retry:
 			j.resume()
-		case status := <-changes:
-			if ended(status) {
-				result := j.finish(status)
-				result.Peak = memory.Largest(&usage)
-				result.Stragglers = !j.linger()
-				return result
+		case c := <-changes:
+			if c.status.Exited() || c.status.Signaled() {
+				return j.finish(c)
 			}
-			j.handleStop(status.StopSignal())
+			j.handleStop(c.status.StopSignal())
 		}
 	}
 }
 
-func ended(status syscall.WaitStatus) bool { return status.Exited() || status.Signaled() }
+// A change is a stop or the end of the command's first process.
+type change struct {
+	status syscall.WaitStatus
+	usage  syscall.Rusage
+}
 
-func reportChanges(pid int, changes chan<- syscall.WaitStatus, usage *syscall.Rusage) {
+// reportChanges does all the waiting for children, since a second wait4 could take
+// the command's status. It collects the others in silence, until there is none.
+func reportChanges(command int, changes chan<- change) {
+	target := waitTarget(command)
 	for {
-		var status syscall.WaitStatus
-		if _, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, usage); errors.Is(err, syscall.EINTR) {
-			continue
-		} else if err != nil {
-			panic(os.NewSyscallError("wait4", err)) // nothing else here can collect this child
-		}
-		changes <- status
-		if ended(status) {
+		var c change
+		pid, err := syscall.Wait4(target, &c.status, syscall.WUNTRACED, &c.usage)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil && command == 0:
 			return
+		case err != nil:
+			panic(os.NewSyscallError("wait4", err)) // nothing else here can collect the command
+		case pid == command:
+			changes <- c
+			if c.status.Exited() || c.status.Signaled() {
+				command = 0
+			}
 		}
 	}
 }
@@ -175,8 +183,43 @@ func (j *job) suspend(sig syscall.Signal) bool {
 	return false
 }
 
-// finish takes the terminal back from a command that has ended, and describes its end.
-func (j *job) finish(status syscall.WaitStatus) Result {
+// crashes are the deaths that leave a process no chance to end its workers.
+var crashes = []syscall.Signal{syscall.SIGKILL, syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS}
+
+// finish follows the end of the command's first process, and deals with the rest of its group.
+func (j *job) finish(end change) Result {
+	result := j.describeEnd(end.status)
+	result.Peak = memory.Largest(&end.usage)
+	switch {
+	case result.Surprise && slices.Contains(crashes, result.Signal):
+		result.Stragglers = !j.endGroup()
+	case slices.Contains(j.forwarded, syscall.SIGTERM) || slices.Contains(j.forwarded, syscall.SIGHUP):
+		// A shell dies of TERM at once, while its workers clean up.
+		result.Stragglers = !j.awaitGroup(Linger)
+	default:
+		if err := syscall.Kill(-j.pid, 0); err == nil {
+			result.Group = j.pid
+		}
+	}
+	return result
+}
+
+// endGroup ends the workers of a command that has crashed, and reports whether they are gone.
+func (j *job) endGroup() (gone bool) {
+	if !proc.GroupLives(j.pid) {
+		return true
+	}
+	j.send(syscall.SIGTERM)
+	j.send(syscall.SIGCONT)
+	if gone := j.awaitGroup(proctree.Grace); gone {
+		return true
+	}
+	j.send(syscall.SIGKILL)
+	return j.awaitGroup(Linger - proctree.Grace)
+}
+
+// describeEnd takes the terminal back from a command that has ended, and describes its end.
+func (j *job) describeEnd(status syscall.WaitStatus) Result {
 	hadTerminal := j.takeTerminal()
 	if !status.Signaled() {
 		return Result{Code: status.ExitStatus()}
@@ -193,14 +236,11 @@ func (j *job) finish(status syscall.WaitStatus) Result {
 	return result
 }
 
-// linger waits for the rest of a group that was told to end, and reports
-// whether it did. A shell dies of TERM at once, while its workers clean up.
-func (j *job) linger() bool {
-	if !slices.Contains(j.forwarded, syscall.SIGTERM) && !slices.Contains(j.forwarded, syscall.SIGHUP) {
-		return true
-	}
+// awaitGroup waits until the command's group is empty, for at most limit, and reports
+// whether it is. Meanwhile signals still reach the group.
+func (j *job) awaitGroup(limit time.Duration) (gone bool) {
 	for began := time.Now(); proc.GroupLives(j.pid); {
-		if time.Since(began) >= Linger {
+		if time.Since(began) >= limit {
 			return false
 		}
 		select {

@@ -8,6 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // terminating lists the signals that end a wait, and that go to the command
@@ -19,11 +21,13 @@ var terminating = []syscall.Signal{
 
 // A Runner owns this process's signals and terminal.
 type Runner struct {
-	signals     chan os.Signal
-	catchCtrlZ  func() // not before Run: Ctrl-Z must simply stop a waiter
-	terminal    terminal
-	watchdog    watchdog
-	watchdogErr error
+	signals       chan os.Signal
+	catchCtrlZ    func() // not before Run: Ctrl-Z must simply stop a waiter
+	terminal      terminal
+	adopts        bool
+	foreignGroups []int // as in proctree.Scope
+	watchdog      watchdog
+	watchdogErr   error
 }
 
 // NewRunner starts catching signals, and does what it can ahead of Run, where
@@ -39,6 +43,7 @@ func NewRunner() *Runner {
 	}
 	// Each signal takes a while to set up, and only Run needs these two.
 	go r.catch(syscall.SIGCONT, syscall.SIGWINCH)
+	r.foreignGroups = groupsOfOurOwn()
 	r.watchdog, r.watchdogErr = newWatchdog()
 	return r
 }
@@ -58,26 +63,44 @@ func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
 	return waiting(r.signals)
 }
 
-// Run starts the command and returns when it has ended. What it leaves running
-// is never killed, and is waited for only after a TERM or a HUP.
-func (r *Runner) Run(argv []string) (Result, error) {
+// AdoptOrphans keeps the command's orphans below this process, where the system can,
+// so that they stay in its tree.
+func (r *Runner) AdoptOrphans() { r.adopts = becomeSubreaper() }
+
+// Run starts the command and returns when it has ended. What it leaves running is
+// waited for after a TERM or a HUP, and ended if its first process was killed or
+// crashed. After any other end it is left alone.
+func (r *Runner) Run(argv []string, watch proctree.Watch) (Result, error) {
 	if r.watchdogErr != nil {
 		return Result{}, r.watchdogErr
 	}
 	r.catchCtrlZ()
 	defer r.watchdog.dismiss()
 	j := &job{signals: r.signals, terminal: r.terminal, wantsTerminal: r.terminal.lendAtOnce()}
-	var err error
+	ended, err := watch(func() (proctree.Scope, error) { return r.start(j, argv) })
+	if err != nil {
+		return Result{}, err
+	}
+	defer ended()
+	signal.Notify(r.signals, syscall.SIGCONT, syscall.SIGWINCH) // instant, if NewRunner's catch is done
+	return j.supervise(), nil
+}
+
+// start sets j.pid, and says where the command's processes are.
+func (r *Runner) start(j *job, argv []string) (scope proctree.Scope, err error) {
 	j.pid, err = start(argv, j.terminal, j.wantsTerminal)
 	if err != nil {
 		if j.wantsTerminal {
 			j.terminal.give(syscall.Getpgrp()) // the child took it before its exec failed
 		}
-		return Result{}, err
+		return scope, err
 	}
 	r.watchdog.watch(j.pid)
-	signal.Notify(r.signals, syscall.SIGCONT, syscall.SIGWINCH) // instant, if NewRunner's catch is done
-	return j.supervise(), nil
+	scope = proctree.Scope{Root: j.pid, Group: j.pid, ForeignGroups: r.foreignGroups}
+	if r.adopts {
+		scope.Adopter = os.Getpid()
+	}
+	return scope, nil
 }
 
 // Exit ends this process as the command ended.

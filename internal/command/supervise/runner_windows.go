@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/heavylock/heavy-lock/internal/command/winjob"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // terminating is Ctrl-C or Ctrl-Break, and the closing of the console.
@@ -35,9 +36,12 @@ func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
 	return waiting(r.signals)
 }
 
+// AdoptOrphans has nothing to do: they stay in the command's job.
+func (*Runner) AdoptOrphans() {}
+
 // Run starts the command and returns when it has ended. What it leaves running
 // is neither killed nor waited for.
-func (*Runner) Run(argv []string) (Result, error) {
+func (*Runner) Run(argv []string, watch proctree.Watch) (Result, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	if errors.Is(cmd.Err, exec.ErrDot) { // cmd.exe looks in the working folder too
 		cmd.Path, cmd.Err = filepath.Abs(cmd.Path)
@@ -45,7 +49,7 @@ func (*Runner) Run(argv []string) (Result, error) {
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
-	peak, err := winjob.Run(cmd)
+	peak, err := winjob.Run(cmd, watch)
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		return Result{}, err
 	}
@@ -71,7 +75,7 @@ func Candidates(name string) iter.Seq2[string, error] {
 // Windows has no exec. It returns only if that cannot start.
 func Become(argv []string) error {
 	r := NewRunner()
-	result, err := r.Run(argv)
+	result, err := r.Run(argv, proctree.Unwatched)
 	if err == nil {
 		r.Exit(result)
 	}

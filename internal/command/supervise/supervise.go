@@ -7,10 +7,11 @@
 //	r := NewRunner()             // from here on no signal is lost
 //	ctx, end := r.Waiting()      // a terminating signal cancels ctx
 //	result, signalled := end()
-//	result, err := r.Run(argv)   // an error means that the command never started
+//	r.AdoptOrphans()             // optional
+//	result, err := r.Run(argv, watch) // an error means that the command never started
 //	r.Exit(result)
 //
-// It also supplies Candidates, which searches PATH, and Become.
+// It also supplies Candidates, which searches PATH, Become and StdinIsTerminal.
 package supervise
 
 import (
@@ -24,6 +25,8 @@ type Result struct {
 	Signal syscall.Signal // what killed the command or ended the wait, or 0
 
 	Peak int64 // what the system says of its memory, in bytes
+	// Group is the command's process group if that still has members, or else 0.
+	Group int
 
 	// Surprise says that the signal came neither through us nor from an
 	// ordinary Ctrl-C or closed pipe. A shell would name it.

@@ -28,3 +28,9 @@ func catchLater(c chan<- os.Signal, sig syscall.Signal) (now func()) {
 
 // dieWithParent has no counterpart on macOS, where the watchdog acts alone.
 func dieWithParent(*syscall.SysProcAttr) {}
+
+// Here orphans go to pid 1, and the command's group finds them.
+
+func becomeSubreaper() bool      { return false }
+func waitTarget(command int) int { return command }
+func groupsOfOurOwn() []int      { return nil }

@@ -5,6 +5,10 @@ import (
 	"os/signal"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 var uncatchable []syscall.Signal
@@ -26,3 +30,26 @@ func catchLater(c chan<- os.Signal, sig syscall.Signal) (now func()) {
 
 // dieWithParent covers the moment before the watchdog knows the command's group.
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
+
+func becomeSubreaper() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }
+
+// waitTarget is every child, since orphans come to a subreaper or to pid 1, and stay
+// as zombies unless it collects them. Nothing else in this process may rely on a
+// child's exit status.
+func waitTarget(int) int { return -1 }
+
+// groupsOfOurOwn returns our group, and those of the children that a shell left us
+// when it replaced itself with this program.
+func groupsOfOurOwn() []int {
+	groups := []int{syscall.Getpgrp()}
+	var info unix.Siginfo
+	if err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil); err != nil {
+		return groups // there is no child, as is usual
+	}
+	for _, pid := range proctree.New(proctree.Scope{Adopter: os.Getpid()}).PIDs() {
+		if group, err := syscall.Getpgid(pid); err == nil {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}

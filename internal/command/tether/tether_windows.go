@@ -8,11 +8,14 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/heavylock/heavy-lock/internal/command/winjob"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // The system ends a job as it closes our handles, so the file needs no keeping.
 
-func run(cmd *exec.Cmd, _ *os.File) (int64, error) { return winjob.Run(cmd) }
+func run(cmd *exec.Cmd, _ *os.File, watch proctree.Watch) (int64, error) {
+	return winjob.Run(cmd, watch)
+}
 
 // own is a job with this process in it, and so all that it starts from then on.
 // A process cannot leave a job, so there is only ever one.

@@ -1,5 +1,6 @@
 # heavy-lock watchdog. $1 is a variable that marks the work, and $2 its group.
-# Each line of input is the command's pid, or none. Input ends when we are due.
+# Each line of input lists the pids to start from, in place of the line before.
+# When the input ends, they are killed with all their descendants.
 trap '' HUP INT QUIT TERM
 mark=$1 group=$2 found=' ' command=
 while read -r line; do command=$line; done

@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // A Job is a job object. Only this process has its handle.
@@ -56,7 +58,7 @@ var (
 
 // Run is cmd.Run in a job of its own, and also returns the job's peak memory.
 // What a command leaves running lives on, unless its context ended it.
-func Run(cmd *exec.Cmd) (peak int64, err error) {
+func Run(cmd *exec.Cmd, watch proctree.Watch) (peak int64, err error) {
 	attributes := *cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	attributes.CreationFlags |= windows.CREATE_SUSPENDED // so that it starts nothing outside the job
 	cmd.SysProcAttr = &attributes
@@ -70,21 +72,35 @@ func Run(cmd *exec.Cmd) (peak int64, err error) {
 	defer func() { _ = windows.CloseHandle(windows.Handle(j)) }()
 	var cancelled atomic.Bool
 	if cancel := cmd.Cancel; cancel != nil {
-		cmd.Cancel = func() error { cancelled.Store(true); return cancel() }
+		cmd.Cancel = func() error {
+			cancelled.Store(true)
+			return cancel()
+		}
 	}
-	if err := cmd.Start(); err != nil {
+	ended, err := watch(func() (proctree.Scope, error) { return j.start(cmd) })
+	if err != nil {
 		return 0, err
 	}
-	if err := j.adopt(cmd.Process.Pid); err != nil {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		return 0, fmt.Errorf("cannot put it in a job object: %w", err)
-	}
 	err = cmd.Wait()
+	ended()
 	_ = j.Arm(cancelled.Load())
 	return j.peak(), err
 }
 
+// start starts a command that is set to be suspended, and lets it run inside the job.
+func (j Job) start(cmd *exec.Cmd) (proctree.Scope, error) {
+	if err := cmd.Start(); err != nil {
+		return proctree.Scope{}, err
+	}
+	if err := j.adopt(cmd.Process.Pid); err != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		return proctree.Scope{}, fmt.Errorf("cannot put it in a job object: %w", err)
+	}
+	return proctree.Scope{Root: cmd.Process.Pid, Group: int(j)}, nil
+}
+
+// adopt puts a suspended process in the job, and resumes it.
 func (j Job) adopt(pid int) error {
 	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(pid))
 	if err != nil {

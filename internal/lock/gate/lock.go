@@ -2,10 +2,12 @@ package gate
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 
 	"github.com/heavylock/heavy-lock/internal/failpoint"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/system/filelock"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
@@ -15,7 +17,10 @@ import (
 //
 // A nil Lock stands for a file system without flock. It cannot be shared, and
 // leaving it does nothing.
-type Lock struct{ file *os.File }
+type Lock struct {
+	file     *os.File
+	copySize int64 // of the record that this run wrote into the gate, or 0
+}
 
 // writeCopy lets others see the lock, and then writes the owner's record into the
 // gate. If the write fails, it leaves the gate.
@@ -24,8 +29,18 @@ func (l *Lock) writeCopy(id string, data []byte) error {
 	if _, err := l.file.Write(data); err != nil {
 		return errors.Join(err, l.Leave())
 	}
+	l.copySize = int64(len(data))
 	failpoint.Reach(id, "entered the gate")
 	return nil
+}
+
+// Publish puts an activity at the end of the gate's copy, in place of any earlier one.
+// It may be called beside Leave, after which it does nothing. A reader that catches it
+// halfway finds no record in the gate, and goes by the lock file.
+func (l *Lock) Publish(activity record.Activity) {
+	if l != nil && l.copySize > 0 {
+		_, _ = l.file.WriteAt(fmt.Appendf(nil, ",%s}", activity.Encode()), l.copySize-int64(len("}")))
+	}
 }
 
 // Leave gives up an exclusive lock. It unlinks the gate while that is still

@@ -43,6 +43,16 @@ func order(arrival int64, first bool) string {
 	return digits
 }
 
+// SetTerms changes what the run says of itself. For a moment its note is missing, and
+// a reader takes it for a run that is alone, which lets nobody pass.
+func (t *Ticket) SetTerms(terms record.Terms) {
+	t.note.Terms = terms
+	if t.Posted() {
+		_ = safefile.Remove(t.path() + noteSuffix)
+		_ = safefile.Save(t.path()+noteSuffix, t.note.Encode())
+	}
+}
+
 func (t *Ticket) path() string { return filepath.Join(t.line.folder, t.name) }
 
 // Order is as for [Waiter.Order].

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -65,7 +66,13 @@ func (o object) text(key string, value *string) bool {
 // number stores the number at key in value, and reports whether there is one.
 func (o object) number(key string, value *float64) bool {
 	raw := o[key]
-	return raw != nil && string(raw) != "null" && json.Unmarshal(raw, value) == nil
+	if len(raw) == 0 {
+		return false
+	}
+	// It is valid JSON already, of which only a number parses.
+	n, err := strconv.ParseFloat(string(raw), 64)
+	*value = n
+	return err == nil
 }
 
 // exactLimit bounds the integers that JSON carries exactly.

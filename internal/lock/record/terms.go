@@ -8,16 +8,30 @@ import (
 )
 
 // Terms is what a run of ours tells the others beyond rule 2: more keys in the
-// gate's copy and in a ticket's note. A field is zero where a run did not say.
+// gate's copy and in its note. A field is zero where a run did not say, as an older
+// release does not. docs/protocol.md has the keys.
 type Terms struct {
 	Namespace int64 // the pid namespace that the pid belongs to
 	Key       int64 // by which the history knows its command
 	Need      int64 // bytes
 
 	// Only a run that shares has these.
-	Slots, Budget      int64
-	UsualMs, LongestMs int64
-	Use                int64 // bytes, of a member
+	Slots     int64
+	Budget    int64 // bytes
+	NeedGiven int64 // 1 if the user gave Need
+	UsualMs   int64
+	LongestMs int64
+
+	Activity
+}
+
+// Activity is the part of the terms that changes while a run has the lock. Its times
+// are milliseconds since 1970. A run that is alone publishes only IdleSinceMs.
+type Activity struct {
+	Use         int64 // bytes
+	IdleSinceMs int64 // since when its command has been idle, if it is
+	GuardedAtMs int64 // when it last looked, if it guards a command that is not stopped
+	EndingAtMs  int64 // when its guard began to end its command, until that is done
 }
 
 // Foreign reports whether the run's pid is from another pid namespace, and so
@@ -27,40 +41,60 @@ func (t Terms) Foreign() bool { return t.Namespace != 0 && t.Namespace != proc.N
 // Shares reports whether the run lets others run beside it.
 func (t Terms) Shares() bool { return t.Slots > 1 }
 
-// AddTo returns a JSON object with the terms after its own keys.
+// AddTo returns a JSON object with the terms, but for the Activity, after its own keys.
 func (t Terms) AddTo(object []byte) []byte {
 	out := bytes.Clone(object[:len(object)-1])
-	for _, n := range t.numbers() {
-		if *n.value != 0 {
-			out = fmt.Appendf(out, `,"%s":%d`, n.key, *n.value)
+	for _, f := range t.fixedFields() {
+		if *f.value != 0 {
+			out = fmt.Appendf(out, `,"%s":%d`, f.key, *f.value)
 		}
 	}
 	return append(out, '}')
 }
 
-type number struct {
+// Encode returns the activity as the members of a JSON object, without braces. It is
+// padded to the same length whatever it says, so that it can be written over in place.
+func (a Activity) Encode() []byte {
+	var members [][]byte
+	for _, f := range a.fields() {
+		members = append(members, fmt.Appendf(nil, `"%s":%16d`, f.key, *f.value))
+	}
+	return bytes.Join(members, []byte(","))
+}
+
+// A field is one of the terms, and its key.
+type field struct {
 	key   string
 	value *int64
 }
 
-func (t *Terms) numbers() []number {
-	return []number{
+func (t *Terms) fixedFields() []field {
+	return []field{
 		{"pidNamespace", &t.Namespace},
 		{"key", &t.Key},
 		{"needBytes", &t.Need},
 		{"slots", &t.Slots},
 		{"budgetBytes", &t.Budget},
+		{"needGiven", &t.NeedGiven},
 		{"usualMs", &t.UsualMs},
 		{"longestMs", &t.LongestMs},
-		{"useBytes", &t.Use},
+	}
+}
+
+func (a *Activity) fields() []field {
+	return []field{
+		{"useBytes", &a.Use},
+		{"idleSinceMs", &a.IdleSinceMs},
+		{"guardedAtMs", &a.GuardedAtMs},
+		{"endingAtMs", &a.EndingAtMs},
 	}
 }
 
 func decodeTerms(o object) (t Terms) {
-	for _, n := range t.numbers() {
+	for _, f := range append(t.fixedFields(), t.Activity.fields()...) {
 		var value float64
-		if o.number(n.key, &value) && value > 0 {
-			*n.value = int64(min(value, exactLimit))
+		if o.number(f.key, &value) && value > 0 {
+			*f.value = int64(min(value, exactLimit))
 		}
 	}
 	return t

@@ -79,8 +79,7 @@ func (f Folder) readNotes() (live []Listing, dead []string) {
 		if err != nil {
 			continue
 		}
-		data, _ := safefile.ReadAll(file)
-		if note, ok := record.DecodeNote(data); ok && filelock.Query(file) == filelock.Held {
+		if note, ok := readNote(file); ok && filelock.Query(file) == filelock.Held {
 			live = append(live, Listing{ID: id, Note: note})
 		} else {
 			dead = append(dead, name)
@@ -91,6 +90,17 @@ func (f Folder) readNotes() (live []Listing, dead []string) {
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
 	})
 	return live, dead
+}
+
+// readNote reads a second time if need be: a read can catch the note's owner halfway
+// through writing over its activity.
+func readNote(file *os.File) (record.Note, bool) {
+	data, _ := safefile.ReadAll(file)
+	if note, ok := record.DecodeNote(data); ok {
+		return note, true
+	}
+	data, _ = safefile.Reread(file.Name(), file)
+	return record.DecodeNote(data)
 }
 
 // Tidy removes the folder of a hold whose members were all killed.

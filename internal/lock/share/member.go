@@ -2,7 +2,6 @@ package share
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -149,13 +148,42 @@ func (m *Member) repairRecord(oldest Listing) error {
 	return m.lock.Rewrite()
 }
 
-// Publish tells the other runs how much memory this member uses.
-func (m *Member) Publish(use int64) {
+// Publish tells the other runs what this member's command is doing.
+func (m *Member) Publish(activity record.Activity) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.publish(activity)
+}
+
+func (m *Member) publish(activity record.Activity) {
 	if m.note != nil {
-		_, _ = m.note.WriteAt(fmt.Appendf(nil, "%*d", useWidth, use), int64(len(useLabel)))
+		_, _ = m.note.WriteAt(activity.Encode(), activityOffset)
 	}
+}
+
+// RunID is the ID of this member's own Listing.
+func (m *Member) RunID() string { return m.id }
+
+// Members returns the live members of the hold, oldest first.
+func (m *Member) Members() []Listing { return m.folder.Members() }
+
+// PublishIf publishes activity if decide says so of the members, and reports whether
+// it did. No two members decide at once, so each sees what the one before published.
+func (m *Member) PublishIf(activity record.Activity, decide func([]Listing) bool) (published bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.note == nil {
+		return false
+	}
+	// A member that is stopped inside the mutex must not keep the others from acting.
+	if held, err := m.folder.lock(mustExist, leavePatience); err == nil {
+		defer held.unlock()
+	}
+	if !decide(m.folder.Members()) {
+		return false
+	}
+	m.publish(activity)
+	return true
 }
 
 // Repair makes up for a member or a keeper that has been killed. Nothing tells

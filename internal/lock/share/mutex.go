@@ -102,16 +102,14 @@ func (m *mutex) unlock() {
 	_ = syscall.Rmdir(m.path)
 }
 
-// A member's note starts with its use, padded so that it can be written over in place.
-const (
-	useLabel = `{"useBytes":`
-	useWidth = 16
-)
+// activityOffset is where a member's note has its activity: first, so that it can be
+// written over in place.
+const activityOffset = int64(len("{"))
 
 // addNote makes the run with an id a member, for as long as the file that it
 // returns stays open.
 func (m *mutex) addNote(id string, note record.Note) (*os.File, error) {
-	data := fmt.Appendf(nil, "%s%*d,%s", useLabel, useWidth, 0, note.Encode()[1:])
+	data := fmt.Appendf(nil, "{%s,%s", record.Activity{}.Encode(), note.Encode()[1:])
 	file, err := safefile.Write(m.file(id+noteSuffix), data)
 	if err != nil {
 		return nil, err

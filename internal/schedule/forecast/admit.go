@@ -52,6 +52,13 @@ func (p Planner) Admits(holder *record.Holder, members []share.Listing, ticket *
 	return f.Line[len(ahead)].Start.Waits == plan.MayStart
 }
 
+// RingFront wakes each waiter that is near enough to the front to join a hold.
+func (p Planner) RingFront() {
+	for _, waiter := range new(Forecast).front(line.Of(p.LockPath).Waiters()) {
+		waiter.Ring(line.Look)
+	}
+}
+
 // RingThoseWhoFit wakes each waiter that may join a holder's shared hold now.
 // Whoever changes the members calls it.
 func (p Planner) RingThoseWhoFit(holder *record.Holder) {

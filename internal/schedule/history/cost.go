@@ -5,86 +5,94 @@ import (
 	"time"
 )
 
-// recent is how many successes the usual time goes by.
-const recent = 10
+const (
+	// timedRuns is how many of the latest runs the usual time goes by.
+	timedRuns = 10
+	// weighedRuns is how many the need goes by, so that one bad run is forgotten.
+	weighedRuns = 20
+)
 
-// A Cost is what one command's entries say. Its zero value is a stranger's.
+// A Cost is what one command's entries say. Its zero value is that of a command that
+// has not run before.
 type Cost struct {
-	Longest  time.Duration // of the successes
-	Peak     int64         // failures included
-	Measured bool          // a success has a peak
+	// Longest is the longest run that did not fail, or 0.
+	Longest time.Duration
 
-	latest []time.Duration // of the successes
+	times []time.Duration // of the latest runs that did not fail
+	runs  []weighedRun    // the latest, whatever their outcome
+	// outgrew is the peak at which the guard ended it, until it next succeeds.
+	outgrew int64
+}
+
+type weighedRun struct {
+	peak      int64
+	succeeded bool
 }
 
 // Add counts the command's next entry.
 func (c *Cost) Add(e Entry) {
-	c.Peak = max(c.Peak, e.Peak)
-	if e.Failed() { // it may have been cut short
+	c.runs = appendLatest(c.runs, weighedRun{peak: e.Peak, succeeded: e.Succeeded()}, weighedRuns)
+	switch {
+	case e.OutOfMemory:
+		c.outgrew = max(c.outgrew, e.Peak, 1)
+	case e.Succeeded():
+		c.outgrew = 0
+	}
+	if e.Failed() { // it may have been cut short, so its time says nothing
 		return
 	}
 	held := max(e.Held, time.Millisecond)
 	c.Longest = max(c.Longest, held)
-	c.Measured = c.Measured || e.Succeeded() && e.Peak > 0
-	c.latest = append(c.latest[max(0, len(c.latest)+1-recent):], held)
+	c.times = appendLatest(c.times, held, timedRuns)
 }
 
-// Usual is the median of the last successes, or 0 if there is none.
+// appendLatest adds to a list, and drops its oldest to keep it within limit.
+func appendLatest[T time.Duration | weighedRun](list []T, next T, limit int) []T {
+	if len(list) == limit {
+		list = slices.Delete(list, 0, 1)
+	}
+	return append(list, next)
+}
+
+// Usual is the median time of the latest runs that did not fail, or 0 if there is none.
 func (c Cost) Usual() time.Duration {
-	sorted := slices.Sorted(slices.Values(c.latest))
+	sorted := slices.Sorted(slices.Values(c.times))
 	if n := len(sorted); n > 0 {
 		return (sorted[(n-1)/2] + sorted[n/2]) / 2
 	}
 	return 0
 }
 
-// Costs returns what is known of the commands with some keys, by key.
-func (s Store) Costs(keys ...int64) map[int64]Cost {
-	wanted := map[int64]bool{}
-	for _, key := range keys {
-		wanted[key] = true
-	}
-	return costsOf(s, func(key, _ int64) bool { return wanted[key] })
+// Measured reports whether a recent run is known to have gone to its end, and has a
+// peak. Without one, the peaks are only those of runs that may have been cut short.
+func (c Cost) Measured() bool {
+	return slices.ContainsFunc(c.runs, func(r weighedRun) bool { return r.succeeded && r.peak > 0 })
 }
 
-func costsOf(s Store, wanted func(key, family int64) bool) map[int64]Cost {
+// peak is the highest of the recent runs, failures included.
+func (c Cost) peak() (bytes int64) {
+	for _, r := range c.runs {
+		bytes = max(bytes, r.peak)
+	}
+	return bytes
+}
+
+// Need is the recent peak with a margin, or 0 if no peak is known.
+func (c Cost) Need() int64 { return c.peak() + c.peak()/4 }
+
+// Costs returns what is known of the commands with some keys, by key. What cannot be
+// read is not known.
+func (s Store) Costs(keys ...int64) map[int64]Cost {
 	costs := map[int64]Cost{}
-	_ = s.scan(func(line []byte) { // what cannot be read is not known
-		if key, family, ok := leadingKeys(line); ok && !wanted(key, family) {
+	_ = s.scan(func(line []byte) {
+		if key, _, ok := leadingKeys(line); ok && !slices.Contains(keys, key) {
 			return
 		}
-		if e, ok := decode(line); ok && wanted(e.Key, e.Family) {
+		if e, ok := decode(line); ok && slices.Contains(keys, e.Key) {
 			cost := costs[e.Key]
 			cost.Add(e)
 			costs[e.Key] = cost
 		}
 	})
 	return costs
-}
-
-// Need is the memory to allow for the command, or 0 if no peak is known.
-func (c Cost) Need() int64 { return c.Peak + c.Peak/4 }
-
-// Allow returns a command's cost, and the memory to allow it out of a budget.
-func (s Store) Allow(subject Subject, budget int64) (cost Cost, need int64) {
-	family := costsOf(s, func(key, family int64) bool { return key == subject.Key || family == subject.Family })
-	cost = family[subject.Key]
-	if cost.Measured {
-		return cost, cost.Need()
-	}
-	// Two strangers never fit together, but light work fits beside one.
-	stranger := budget - budget/4
-	// Agents vary their commands, so relatives vouch for one another.
-	var relatives int
-	var highest int64
-	for _, relative := range family {
-		if relative.Measured {
-			relatives = relatives + 1
-			highest = max(highest, relative.Peak)
-		}
-	}
-	if relatives >= 3 {
-		stranger = min(stranger, 2*highest)
-	}
-	return cost, max(stranger, cost.Need())
 }

@@ -21,36 +21,42 @@ const (
 // An Entry is one hold that has ended.
 type Entry struct {
 	Subject
-	StartedAt    time.Time
-	Waited, Held time.Duration
-	Peak         int64 // bytes, or 0 if not measured
-	ExitCode     *int  // nil if the holder gave none
+	StartedAt   time.Time
+	Waited      time.Duration // before StartedAt
+	Held        time.Duration // after StartedAt
+	Peak        int64         // bytes, or 0 if not measured
+	ExitCode    *int          // nil if the holder could not know it
+	OutOfMemory bool          // the guard ended its command
 }
 
 // Succeeded reports whether the work is known to have run to its end.
-func (e Entry) Succeeded() bool { return e.ExitCode != nil && *e.ExitCode == 0 }
+func (e Entry) Succeeded() bool { return e.ExitCode != nil && !e.Failed() }
 
 // Failed reports whether it is known not to have. With no exit code, an entry has
 // neither succeeded nor failed.
-func (e Entry) Failed() bool { return e.ExitCode != nil && *e.ExitCode != 0 }
+func (e Entry) Failed() bool { return e.OutOfMemory || e.ExitCode != nil && *e.ExitCode != 0 }
 
 // encode puts the keys first, so that a reader can skip a line unparsed.
 func (e Entry) encode() []byte {
 	peak := "null"
-	code := "null"
 	if e.Peak > 0 {
 		peak = strconv.FormatInt(e.Peak, 10)
 	}
+	code := "null"
 	if e.ExitCode != nil {
 		code = strconv.Itoa(*e.ExitCode)
 	}
-	return fmt.Appendf(nil, `{"key":%d,"family":%d,"command":%s,"cwd":%s,"startedAtMs":%d,"waitedMs":%d,"heldMs":%d,"peakBytes":%s,"exitCode":%s}`,
-		e.Key, e.Family, fit(e.Command, commandLimit), fit(e.Cwd, cwdLimit),
+	line := fmt.Appendf(nil, `{"key":%d,"family":%d,"command":%s,"cwd":%s,"startedAtMs":%d,"waitedMs":%d,"heldMs":%d,"peakBytes":%s,"exitCode":%s`,
+		e.Key, e.Family, quoteWithin(e.Command, commandLimit), quoteWithin(e.Cwd, cwdLimit),
 		e.StartedAt.UnixMilli(), e.Waited.Milliseconds(), e.Held.Milliseconds(), peak, code)
+	if e.OutOfMemory {
+		line = append(line, `,"outOfMemory":true`...)
+	}
+	return append(line, '}')
 }
 
-// fit quotes as much of s as takes about limit bytes, escapes included.
-func fit(s string, limit int) []byte {
+// quoteWithin quotes as much of s as takes about limit bytes, escapes included.
+func quoteWithin(s string, limit int) []byte {
 	for n := limit; ; n /= 2 {
 		if quoted := record.Quote(text.Cut(s, n)); len(quoted) <= limit+limit/4 {
 			return quoted
@@ -60,66 +66,83 @@ func fit(s string, limit int) []byte {
 
 // leadingKeys returns the keys of a line that starts as encode's do.
 func leadingKeys(line []byte) (key, family int64, ok bool) {
-	number := func(label string) int64 {
-		rest, labelled := bytes.CutPrefix(line, []byte(label))
-		var digits []byte
-		digits, line, _ = bytes.Cut(rest, []byte(","))
-		n, err := jsonparser.ParseInt(digits)
-		ok = ok && labelled && err == nil
-		return n
-	}
-	ok = true
-	key = number(`{"key":`)
-	family = number(`"family":`)
-	return key, family, ok
+	key, rest, keyOK := cutNumber(line, `{"key":`)
+	family, _, familyOK := cutNumber(rest, `"family":`)
+	return key, family, keyOK && familyOK
 }
+
+// cutNumber reads a label, a number and a comma from the start of data.
+func cutNumber(data []byte, label string) (n int64, rest []byte, ok bool) {
+	rest, labelled := bytes.CutPrefix(data, []byte(label))
+	digits, rest, _ := bytes.Cut(rest, []byte(","))
+	n, err := jsonparser.ParseInt(digits)
+	return n, rest, labelled && err == nil
+}
+
+// A decoder fills in an entry, a key at a time. It ignores keys that it does not know.
+type decoder struct {
+	Entry
+	required int // how many of the keys that every entry has were found
+}
+
+// requiredKeys counts command, cwd, startedAtMs, waitedMs and heldMs.
+const requiredKeys = 5
 
 // decode reports false for a line that is torn, or is not an entry. It uses
 // jsonparser because encoding/json takes four times as long.
-func decode(line []byte) (e Entry, ok bool) {
-	const needed = 5
-	found := 0
-	err := jsonparser.ObjectEach(line, func(key, value []byte, kind jsonparser.ValueType, _ int) (err error) {
-		if kind == jsonparser.String {
-			switch string(key) {
-			case "command":
-				e.Command, err = jsonparser.ParseString(value)
-				found++
-			case "cwd":
-				e.Cwd, err = jsonparser.ParseString(value)
-				found++
+func decode(line []byte) (Entry, bool) {
+	var d decoder
+	err := jsonparser.ObjectEach(line, func(key, value []byte, kind jsonparser.ValueType, _ int) error {
+		switch kind {
+		case jsonparser.String:
+			return d.setText(key, value)
+		case jsonparser.Boolean:
+			d.OutOfMemory = d.OutOfMemory || string(key) == "outOfMemory" && string(value) == "true"
+		case jsonparser.Number:
+			if n, err := jsonparser.ParseInt(value); err == nil {
+				d.setNumber(key, n)
 			}
-			return err
-		}
-		n, notWhole := jsonparser.ParseInt(value)
-		if notWhole != nil {
-			return nil
-		}
-		span := time.Duration(max(0, min(n, 1<<36))) * time.Millisecond // two years, so that sums cannot overflow
-		switch string(key) {
-		case "key":
-			e.Key = n
-		case "family":
-			e.Family = n
-		case "startedAtMs":
-			e.StartedAt = time.UnixMilli(max(0, min(n, 1<<43)))
-			found = found + 1
-		case "waitedMs":
-			e.Waited = span
-			found = found + 1
-		case "heldMs":
-			e.Held = span
-			found = found + 1
-		case "peakBytes":
-			e.Peak = max(0, min(n, 1<<50))
-		case "exitCode":
-			code := int(n)
-			e.ExitCode = &code
 		}
 		return nil
 	})
-	if e.Key == 0 { // another program wrote it
-		e.Key = hash(e.Cwd, "", e.Command)
+	if d.Key == 0 { // another program wrote it
+		d.Key = hash(d.Cwd, "", d.Command)
 	}
-	return e, err == nil && found == needed && bytes.HasSuffix(line, []byte("}"))
+	return d.Entry, err == nil && d.required == requiredKeys && bytes.HasSuffix(line, []byte("}"))
+}
+
+func (d *decoder) setText(key, quoted []byte) (err error) {
+	switch string(key) {
+	case "command":
+		d.Command, err = jsonparser.ParseString(quoted)
+		d.required++
+	case "cwd":
+		d.Cwd, err = jsonparser.ParseString(quoted)
+		d.required++
+	}
+	return err
+}
+
+// setNumber bounds each figure, so that no sum or time can overflow.
+func (d *decoder) setNumber(key []byte, n int64) {
+	switch string(key) {
+	case "key":
+		d.Key = n
+	case "family":
+		d.Family = n
+	case "startedAtMs":
+		d.StartedAt = time.UnixMilli(max(0, min(n, 1<<43)))
+		d.required++
+	case "waitedMs":
+		d.Waited = record.Duration(n)
+		d.required++
+	case "heldMs":
+		d.Held = record.Duration(n)
+		d.required++
+	case "peakBytes":
+		d.Peak = max(0, min(n, 1<<50))
+	case "exitCode":
+		code := int(n)
+		d.ExitCode = &code
+	}
 }

@@ -88,7 +88,7 @@ func TestWhatACommandCosts(t *testing.T) {
 		require.NoError(t, store.Add(e))
 	}
 	add(9999, 400, &failed)
-	require.Equal(t, Cost{Peak: 400}, store.Costs(1)[1], "a failure says nothing of time")
+	require.Zero(t, store.Costs(1)[1].Longest, "a failure says nothing of time")
 	for _, held := range []time.Duration{500, 400, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1} {
 		add(held, 100, nil)
 	}
@@ -96,6 +96,10 @@ func TestWhatACommandCosts(t *testing.T) {
 	require.Equal(t, []time.Duration{5500 * time.Millisecond, 500 * time.Second}, []time.Duration{cost.Usual(), cost.Longest})
 	require.EqualValues(t, 500, cost.Need())
 	require.Empty(t, store.Costs(7))
+	for range 8 {
+		add(1, 100, new(int))
+	}
+	require.EqualValues(t, 125, store.Costs(1)[1].Need(), "twenty runs later, the bad one is forgotten")
 }
 
 // Stored entries are found by these numbers, so they can never change.
@@ -120,8 +124,7 @@ func TestWhatACommandIsAllowed(t *testing.T) {
 		require.NoError(t, store.Add(Entry{Subject: Subject{Key: key, Family: 9}, Peak: peak, ExitCode: code}))
 	}
 	need := func(key, family int64) int64 {
-		_, need := store.Allow(Subject{Key: key, Family: family}, 1000)
-		return need
+		return store.Estimator(Subject{Key: key, Family: family}).Need(1000)
 	}
 	add(1, 0, new(int))
 	add(2, 800, &failed)
@@ -144,4 +147,47 @@ func TestOnlyAGitFolderWithHEADIsARepository(t *testing.T) {
 	require.Equal(t, outside, Identify("go test", sub))
 	require.NoError(t, os.WriteFile(filepath.Join(sub, ".git", "HEAD"), nil, 0o644))
 	require.NotEqual(t, outside.Key, Identify("go test", sub).Key)
+}
+
+func TestACommandThatTheGuardEndedNeedsMoreUntilItSucceeds(t *testing.T) {
+	store := Store(t.TempDir())
+	subject := Subject{Key: 1, Family: 1}
+	estimator := store.Estimator(subject)
+	for _, step := range []struct {
+		entry Entry
+		need  int64
+	}{
+		{Entry{Peak: 40, ExitCode: new(int)}, 50},
+		{Entry{Peak: 300, OutOfMemory: true}, 750},
+		{Entry{Peak: 400, OutOfMemory: true}, 800},
+		{Entry{Peak: 40}, 800},
+		{Entry{Peak: 600, OutOfMemory: true}, 1000},
+		{Entry{Peak: 500, ExitCode: new(int)}, 750},
+	} {
+		step.entry.Subject = subject
+		require.NoError(t, store.Add(step.entry))
+		estimator.Update()
+		require.Equal(t, step.need, estimator.Need(1000))
+	}
+}
+
+func TestWhatAFamilySpans(t *testing.T) {
+	vouches := func(pair string) bool {
+		known, other, _ := strings.Cut(pair, " / ")
+		return Identify(known, "/no/such").vouchesFor(Identify(other, "/no/such"))
+	}
+	for _, pair := range []string{
+		"go test -run A ./a / go test -run B ./b", "go test ./... / go test ./a", "cargo test a / cargo test b", "pytest a.py / pytest -k b",
+		"npm run lint / npm run lint -- a.ts", "npm test -- a / npm test -- b", "npx vitest run a / npx vitest run b", "uv run pytest a / uv run pytest b",
+	} {
+		require.True(t, vouches(pair), pair)
+	}
+	for _, pair := range []string{
+		"npm run lint / npm run build", "make fmt / make all", "make -j2 fmt / make -j2 all", "make test a / make test b", "npx eslint a / npx tsc a",
+		"sh -c a / sh -c b", "env A=1 a / env A=1 b", "go run ./a / go run ./b", "go tool a / go tool b", "python -m a x / python -m b x", "uv run a / uv run b",
+		"npm test -w a / npm test -w b", "yarn workspace a test / yarn workspace b test", "pnpm exec a / pnpm exec b", "go test ./a / go build ./a",
+		"go test ./a / go test ./...", "pytest a.py / pytest", "npm test -- a / npm test",
+	} {
+		require.False(t, vouches(pair), pair)
+	}
 }

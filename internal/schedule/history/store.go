@@ -145,7 +145,7 @@ func (s Store) scan(use func(line []byte)) error {
 }
 
 // eachLine reads a file through lines. The bytes that use gets last only for the call.
-func eachLine(lines *bufio.Reader, file *os.File, use func([]byte)) error {
+func eachLine(lines *bufio.Reader, file io.Reader, use func([]byte)) error {
 	lines.Reset(file)
 	for {
 		line, err := lines.ReadSlice('\n')

@@ -18,8 +18,8 @@ type Subject struct {
 	// Key is equal for the same command: the same line, in the same folder of
 	// any worktree of one repository.
 	Key int64
-	// Family is equal for the commands of a repository that have the same
-	// program and first word.
+	// Family is equal for the commands of a repository that do one kind of work.
+	// For a command that has no relatives, it is Key.
 	Family int64
 }
 
@@ -30,9 +30,19 @@ func Identify(command, cwd string) Subject {
 	if len(top) > 1 { // Task, for one, passes on paths that differ in each worktree
 		line = strings.ReplaceAll(command, top, "\x00")
 	}
-	program, rest, _ := strings.Cut(line, " ")
-	word, _, _ := strings.Cut(rest, " ")
-	return Subject{command, cwd, hash(repository, strings.TrimPrefix(cwd, top), line), hash(repository, program, word)}
+	folder := strings.TrimPrefix(cwd, top)
+	subject := Subject{Command: command, Cwd: cwd, Key: hash(repository, folder, line)}
+
+	words := strings.Fields(line)
+	switch n, perFolder := familyWords(words); {
+	case n == 0:
+		subject.Family = subject.Key
+	case perFolder:
+		subject.Family = hash(append([]string{repository, "script", folder}, words[:n]...)...)
+	default:
+		subject.Family = hash(append([]string{repository}, words[:n]...)...)
+	}
+	return subject
 }
 
 // hash gives a number above 0 that JSON carries exactly.

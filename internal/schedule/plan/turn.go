@@ -31,6 +31,8 @@ type Pace struct {
 	HungKnown time.Duration
 	// HungUnknown is the time after which any other command does.
 	HungUnknown time.Duration
+	// Idle is how long a command must use almost no processor time to count as idle.
+	Idle time.Duration
 }
 
 // UsualPace is the pace of every run outside a test.
@@ -42,6 +44,7 @@ func UsualPace() Pace {
 		Mark:        5 * time.Minute,
 		HungKnown:   time.Minute,
 		HungUnknown: 15 * time.Minute,
+		Idle:        30 * time.Second,
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/heavylock/heavy-lock/internal/system/procfs"
 )
 
 // Total returns the machine's memory, or its cgroup's limit if that is less.
@@ -18,7 +20,7 @@ func Available() int64 { return machine("").available() }
 type machine string
 
 func (m machine) total() int64 {
-	total := numberAfter(read(string(m)+"/proc/meminfo"), "MemTotal:") << 10
+	total := procfs.NumberAfter(procfs.Read(string(m)+"/proc/meminfo"), "MemTotal:") << 10
 	for _, group := range m.limitedCgroups() {
 		total = min(total, group.limit)
 	}
@@ -26,12 +28,12 @@ func (m machine) total() int64 {
 }
 
 func (m machine) available() int64 {
-	meminfo := read(string(m) + "/proc/meminfo")
+	meminfo := procfs.Read(string(m) + "/proc/meminfo")
 	if !bytes.Contains(meminfo, []byte("MemAvailable:")) {
 		return 0
 	}
 	// Each figure is at least 1, since 0 would mean that it is not known.
-	available := max(1, numberAfter(meminfo, "MemAvailable:")<<10)
+	available := max(1, procfs.NumberAfter(meminfo, "MemAvailable:")<<10)
 	for _, group := range m.limitedCgroups() {
 		available = min(available, max(1, group.limit-group.used()))
 	}
@@ -71,10 +73,10 @@ type cgroup struct {
 
 // used leaves out what the kernel can take back, as MemAvailable does.
 func (g cgroup) used() int64 {
-	used := numberAfter(read(g.folder+"/"+g.version.usageFile), "")
-	stat := read(g.folder + "/memory.stat")
+	used := procfs.NumberAfter(procfs.Read(g.folder+"/"+g.version.usageFile), "")
+	stat := procfs.Read(g.folder + "/memory.stat")
 	for _, key := range g.version.reclaimable {
-		used -= numberAfter(stat, "\n"+key+" ")
+		used -= procfs.NumberAfter(stat, "\n"+key+" ")
 	}
 	return used
 }
@@ -82,7 +84,7 @@ func (g cgroup) used() int64 {
 // limitedCgroups returns those of this process's cgroups, and of the ones above
 // them, that have a limit.
 func (m machine) limitedCgroups() (groups []cgroup) {
-	for _, line := range strings.Split(string(read(string(m)+"/proc/self/cgroup")), "\n") {
+	for _, line := range strings.Split(string(procfs.Read(string(m)+"/proc/self/cgroup")), "\n") {
 		fields := strings.SplitN(line, ":", 3) // id, controllers, path
 		switch {
 		case len(fields) < 3:
@@ -103,7 +105,7 @@ func (m machine) limitsFrom(version *cgroupVersion, path string) (groups []cgrou
 	for {
 		group := cgroup{version: version, folder: string(m) + version.mount + path, limit: none}
 		for _, name := range version.limitFiles {
-			if limit := numberAfter(read(group.folder+"/"+name), ""); limit > 0 {
+			if limit := procfs.NumberAfter(procfs.Read(group.folder+"/"+name), ""); limit > 0 {
 				group.limit = min(group.limit, limit)
 			}
 		}

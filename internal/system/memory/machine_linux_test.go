@@ -2,7 +2,6 @@ package memory
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -43,17 +42,4 @@ func TestTheTightestCgroupBinds(t *testing.T) {
 	}
 	require.Greater(t, Total(), Available())
 	require.Positive(t, Available())
-}
-
-func TestBothWaysOfFindingChildrenAgree(t *testing.T) {
-	cmd := exec.Command("sleep", "600")
-	require.NoError(t, cmd.Start())
-	defer func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}()
-	for _, way := range []func(int) ([]int, int){children(), byParent()} {
-		pids, _ := way(self())
-		require.Equal(t, []int{cmd.Process.Pid}, pids)
-	}
 }

@@ -2,20 +2,12 @@
 
 package memory
 
-import (
-	"os"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-)
-
-// Here a peak is only that of the largest single process.
 const maxrssUnit = 1024
 
-func footprint(int) (int64, bool) { return 0, false }
-
-var children = byParent
-
-func self() int { return os.Getpid() }
+// AvailableIsExact is false, since Available is not known here.
+const AvailableIsExact = false
 
 // Total returns the machine's memory.
 func Total() int64 {

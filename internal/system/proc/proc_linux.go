@@ -5,16 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-)
 
-// ticksPerSecond is USER_HZ, which Linux fixes for every port of Go.
-const ticksPerSecond = 100
+	"github.com/heavylock/heavy-lock/internal/system/procfs"
+)
 
 // exists uses tgkill because kill also accepts the id of a thread.
 func exists(pid int) bool {
@@ -22,32 +20,21 @@ func exists(pid int) bool {
 }
 
 func state(pid int) (State, error) {
-	field, err := statFields(pid)
-	if err != nil {
-		return State{}, err
-	}
-	parent, err := strconv.Atoi(field[4])
-	group, _ := strconv.Atoi(field[5])
-	// A process whose first thread has exited shows Z while the others run.
-	zombie := field[3] == "X" || field[3] == "Z" && field[20] == "1"
-	return State{Parent: parent, Group: group, Zombie: zombie, Stopped: field[3] == "T"}, err
+	stat, err := procfs.ReadStat(pid)
+	return State{Parent: stat.Parent, Group: stat.Group, Zombie: stat.Zombie(), Stopped: stat.Stopped()}, err
 }
 
 func started(pid int) (time.Time, error) {
-	field, err := statFields(pid)
+	stat, err := procfs.ReadStat(pid)
 	if err != nil {
 		return time.Time{}, err
 	}
 	// The boot time moves when the clock is set, so it is never cached.
-	system, err := os.ReadFile("/proc/stat")
-	if err != nil {
-		return time.Time{}, err
+	system := procfs.Read("/proc/stat")
+	if !bytes.Contains(system, []byte("\nbtime ")) {
+		return time.Time{}, errors.New("cannot read the boot time from /proc/stat")
 	}
-	_, rest, _ := bytes.Cut(system, []byte("\nbtime "))
-	btime, _, _ := bytes.Cut(rest, []byte("\n"))
-	boot, bootErr := strconv.ParseInt(string(btime), 10, 64)
-	ticks, ticksErr := strconv.ParseInt(field[22], 10, 64)
-	return time.Unix(boot+ticks/ticksPerSecond, 0), errors.Join(bootErr, ticksErr)
+	return time.Unix(procfs.NumberAfter(system, "\nbtime ")+stat.StartTicks/procfs.TicksPerSecond, 0), nil
 }
 
 // startTime computes what ps would print, which spares a process on every run
@@ -65,34 +52,17 @@ func startTime(pid int) (string, error) {
 	return instant.In(zone).Format(time.ANSIC), err
 }
 
-// statFields returns /proc/PID/stat from field 3 on, indexed by the numbers
-// in proc(5).
-func statFields(pid int) ([]string, error) {
-	path := "/proc/" + strconv.Itoa(pid) + "/stat"
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	// Field 2 is the name, in parentheses, and may hold any character.
-	afterName := data[bytes.LastIndexByte(data, ')')+1:]
-	field := append(make([]string, 3), strings.Fields(string(afterName))...)
-	if len(field) <= 22 {
-		return nil, fmt.Errorf("%s has too few fields", path)
-	}
-	return field, nil
-}
-
 func everyState() (map[int]State, error) {
-	entries, err := os.ReadDir("/proc")
 	all := map[int]State{}
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if s, err := state(pid); err == nil {
-				all[pid] = s
-			}
+	for _, pid := range procfs.Numbered("/proc") {
+		if s, err := state(pid); err == nil {
+			all[pid] = s
 		}
 	}
-	return all, err
+	if len(all) == 0 {
+		return nil, errors.New("/proc lists no process")
+	}
+	return all, nil
 }
 
 func namespace() int64 {
@@ -126,6 +96,6 @@ func watch(pid int, end func()) (cancel func(), err error) {
 }
 
 func args(pid int) ([]string, error) {
-	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	data, err := os.ReadFile(procfs.Path(pid, "cmdline"))
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err
 }

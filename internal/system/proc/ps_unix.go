@@ -50,7 +50,8 @@ func ps(pid int, columns string, env ...string) (string, error) {
 	cmd.Env = append(append(cmd.Environ(), "LC_ALL=C"), env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of reach of Ctrl-C and Ctrl-Z
 	out, err := cmd.Output()
-	if err != nil {
+	// The command's own loop may have collected ps first. What it printed still stands.
+	if err != nil && !errors.Is(err, syscall.ECHILD) {
 		return "", fmt.Errorf("ps: %w", err)
 	}
 	text := strings.TrimSpace(string(out))

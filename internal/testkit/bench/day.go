@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/heavylock/heavy-lock/internal/system/memory"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 const (
@@ -89,9 +89,10 @@ func (b bench) play(l locker, seed uint64, o *outcome) {
 			}
 		}()
 	}
-	for tree := (memory.Tree{Root: os.Getpid()}); working.Load() > 0; time.Sleep(20 * time.Millisecond) {
-		bytes, _ := tree.Sample()
-		o.peakMiB = max(o.peakMiB, float64(bytes>>20))
+	tree := proctree.New(proctree.Scope{Root: os.Getpid()})
+	for working.Load() > 0 {
+		o.peakMiB = max(o.peakMiB, float64(tree.Sample().Bytes>>20))
+		time.Sleep(20 * time.Millisecond)
 	}
 	o.seconds += time.Since(began).Seconds()
 }

@@ -34,7 +34,7 @@ func Main(m *testing.M) {
 	_ = os.Chmod(scratch, 0o755) // for Unprivileged
 	for _, key := range []string{
 		"CI", "HEAVY_PROCESS_LOCK_ID", "HEAVY_LOCK",
-		"HEAVY_LOCK_SHIM_PASSED", "HEAVY_LOCK_FIRST", "HEAVY_LOCK_SLOTS", "HEAVY_LOCK_BUDGET", "XDG_STATE_HOME",
+		"HEAVY_LOCK_SHIM_PASSED", "HEAVY_LOCK_GUARD", "HEAVY_LOCK_FIRST", "HEAVY_LOCK_SLOTS", "HEAVY_LOCK_BUDGET", "XDG_STATE_HOME",
 		"MAKEFLAGS", "MAKELEVEL", "MAGEFILE_VERBOSE", "MAGEFILE_TIMEOUT",
 	} {
 		_ = os.Unsetenv(key)

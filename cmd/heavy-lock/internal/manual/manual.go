@@ -84,6 +84,7 @@ var variables = []item{
 	{"HEAVY_LOCK_HISTORY", "a folder, or off; default ~/.local/state/heavy-lock"},
 	{"HEAVY_LOCK_SLOTS", "how many commands may run together if they fit; default 1"},
 	{"HEAVY_LOCK_BUDGET", "the memory for them all; default 3/4 of the machine's"},
+	{"HEAVY_LOCK_GUARD", "1 ends COMMAND before it exceeds the budget or the machine; 0 does not"},
 	{"HEAVY_LOCK_FIRST", "any value is --first"},
 	{"CI", "any value skips the lock"},
 }
@@ -91,6 +92,7 @@ var variables = []item{
 var exitCodes = []item{
 	{"COMMAND's own", "it ran"},
 	{"128 + N", "signal N ended COMMAND or the wait"},
+	{"137", "also: the guard ended COMMAND"},
 	{"127", "COMMAND could not start"},
 	{"75", "gave up waiting"},
 	{"2", "usage error"},

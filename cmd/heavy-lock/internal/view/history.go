@@ -26,6 +26,9 @@ func exitCode(e history.Entry) string {
 	if e.ExitCode == nil {
 		return unknown
 	}
+	if e.OutOfMemory {
+		return strconv.Itoa(*e.ExitCode) + "/guard"
+	}
 	return strconv.Itoa(*e.ExitCode)
 }
 
@@ -37,6 +40,7 @@ type entryJSON struct {
 	HeldMs      int64  `json:"heldMs"`
 	PeakBytes   *int64 `json:"peakBytes"`
 	ExitCode    *int   `json:"exitCode"`
+	OutOfMemory bool   `json:"outOfMemory,omitempty"`
 }
 
 // HistoryJSON prints an object for each hold, one a line.
@@ -50,6 +54,7 @@ func HistoryJSON(out io.Writer, entries []history.Entry) error {
 			HeldMs:      e.Held.Milliseconds(),
 			PeakBytes:   orNull(e.Peak),
 			ExitCode:    e.ExitCode,
+			OutOfMemory: e.OutOfMemory,
 		}
 		if err := printJSON(out, doc); err != nil {
 			return err

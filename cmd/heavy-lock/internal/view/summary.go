@@ -15,6 +15,7 @@ import (
 type total struct {
 	history.Subject // of its latest entry
 	history.Cost
+	peak         int64
 	runs, failed int
 	held, caused time.Duration
 }
@@ -36,6 +37,7 @@ func totals(entries []history.Entry) []*total {
 		t.held = t.held + e.Held
 		t.caused = t.caused + caused
 		t.Add(e)
+		t.peak = max(t.peak, e.Peak)
 		if e.Failed() {
 			t.failed++
 		}
@@ -83,7 +85,7 @@ func Summary(out io.Writer, entries []history.Entry) error {
 		if c.Usual() > 0 {
 			usual = text.Span(c.Usual())
 		}
-		t.row(strconv.Itoa(c.runs), strconv.Itoa(c.failed), usual, size(c.Peak), text.Span(c.caused), text.Show(c.Cwd), text.Show(c.Command))
+		t.row(strconv.Itoa(c.runs), strconv.Itoa(c.failed), usual, size(c.peak), text.Span(c.caused), text.Show(c.Cwd), text.Show(c.Command))
 	}
 	return t.Flush()
 }

@@ -1,0 +1,7 @@
+package tether
+
+import "time"
+
+// listEvery is how often the watchdog is told the command's tree. It has no /proc
+// here, and the sandboxes of coding agents deny it pgrep.
+const listEvery = 200 * time.Millisecond

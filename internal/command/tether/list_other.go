@@ -1,0 +1,6 @@
+//go:build unix && !darwin
+
+package tether
+
+// listEvery is 0: the watchdog finds the command's tree itself, in /proc or with pgrep.
+const listEvery = 0

@@ -1,0 +1,114 @@
+package history
+
+import (
+	"bufio"
+	"io"
+	"os"
+
+	"github.com/heavylock/heavy-lock/internal/system/safefile"
+)
+
+// enoughRelatives is how many commands of a family must have succeeded before they
+// say anything of another. Agents vary their commands, and would never be known otherwise.
+const enoughRelatives = 3
+
+// An Estimator works out the memory to allow for one command. It is for one goroutine.
+type Estimator struct {
+	subject Subject
+	costs   map[int64]Cost // by key, of the command and of its relatives
+
+	store   Store
+	current os.FileInfo // the file that entries are added to, as far as it has been read
+}
+
+// NewEstimator returns an estimator that has seen no entry.
+func NewEstimator(subject Subject) *Estimator {
+	return &Estimator{subject: subject, costs: map[int64]Cost{}}
+}
+
+// Estimator returns an estimator that has read the whole history.
+func (s Store) Estimator(subject Subject) *Estimator {
+	e := NewEstimator(subject)
+	e.store = s
+	if s != "" {
+		e.current, _ = os.Lstat(s.path(current))
+		_ = s.scan(e.addLine) // what cannot be read is not known
+	}
+	return e
+}
+
+// Update reads what has been added to the history since. If nothing has, it costs one
+// system call.
+func (e *Estimator) Update() {
+	if e.store == "" {
+		return
+	}
+	now, err := os.Lstat(e.store.path(current))
+	switch {
+	case err != nil && e.current == nil:
+	case err != nil || e.current == nil || !os.SameFile(now, e.current) || now.Size() < e.current.Size():
+		*e = *e.store.Estimator(e.subject) // the file is new, or the old one was set aside
+	case now.Size() > e.current.Size():
+		file, err := safefile.Open(e.store.path(current), os.O_RDONLY)
+		if err != nil {
+			return
+		}
+		defer file.Close()
+		added := io.NewSectionReader(file, e.current.Size(), now.Size()-e.current.Size())
+		_ = eachLine(bufio.NewReader(nil), added, e.addLine)
+		e.current = now
+	}
+}
+
+func (e *Estimator) addLine(line []byte) {
+	if key, family, ok := leadingKeys(line); ok && key != e.subject.Key && family != e.subject.Family {
+		return
+	}
+	if entry, ok := decode(line); ok {
+		e.Add(entry)
+	}
+}
+
+// Add counts the next entry, if it is of the command or of a relative.
+func (e *Estimator) Add(entry Entry) {
+	if entry.Key != e.subject.Key && !entry.vouchesFor(e.subject) {
+		return
+	}
+	cost := e.costs[entry.Key]
+	cost.Add(entry)
+	e.costs[entry.Key] = cost
+}
+
+// Cost is that of the command itself.
+func (e *Estimator) Cost() Cost { return e.costs[e.subject.Key] }
+
+// Need returns the memory to allow for the command, out of a budget.
+func (e *Estimator) Need(budget int64) int64 {
+	// Two new commands never fit together, but light work fits beside one.
+	newCommand := budget - budget/4
+	cost := e.Cost()
+	switch {
+	case cost.outgrew > 0: // so that its retry waits for room
+		return min(budget, max(2*cost.outgrew, newCommand))
+	case cost.Measured():
+		return cost.Need()
+	}
+	var relatives int
+	var highest int64
+	for _, relative := range e.costs {
+		if relative.outgrew > 0 { // nobody knows how high this family goes
+			return max(newCommand, cost.Need())
+		}
+		if relative.Measured() {
+			relatives++
+			highest = max(highest, relative.peak())
+		}
+	}
+	if relatives >= enoughRelatives {
+		newCommand = min(newCommand, 2*highest)
+	}
+	return max(newCommand, cost.Need())
+}
+
+// IsGuess reports whether the need is not yet that of the command's own success.
+func (e *Estimator) IsGuess() bool { return !e.Cost().Measured() || e.Cost().outgrew > 0 }

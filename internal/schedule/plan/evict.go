@@ -1,0 +1,131 @@
+package plan
+
+import "time"
+
+// A Load is a run that has the lock, as the guard sees it.
+type Load struct {
+	Use       int64 // bytes, now
+	Need      int64 // the bytes that were allowed for it
+	NeedGiven bool  // the user gave Need, which was not learned
+	Alone     bool
+	Began     time.Time
+	Guarded   bool // it ends its command when it is named, and is not stopped
+	Ending    bool // it is ending its command now
+}
+
+// Memory is what the loads have between them, in bytes.
+type Memory struct {
+	Budget    int64
+	Total     int64 // the machine's
+	Available int64 // the machine's, now; 0 if that cannot be trusted
+}
+
+// A Shortage is what has run short.
+type Shortage int
+
+// The shortages.
+const (
+	NoShortage Shortage = iota
+	BudgetShort
+	MachineShort
+)
+
+// Reserve is the available memory below which the machine is short.
+func (m Memory) Reserve() int64 { return min(m.Total/10, 1<<30) }
+
+// Limit is the budget, or a larger need that a user gave. A learned need never raises
+// it, or a leak would earn itself more each time.
+func (m Memory) Limit(loads []Load) int64 {
+	limit := m.Budget
+	for _, load := range loads {
+		if load.NeedGiven {
+			limit = max(limit, load.Need)
+		}
+	}
+	return limit
+}
+
+// overBudget is below 0 while the loads are within the limit.
+func (m Memory) overBudget(loads []Load) int64 {
+	over := -m.Limit(loads)
+	for _, load := range loads {
+		over += load.Use
+	}
+	return over
+}
+
+// Room is how much the loads can grow before memory is short. It is below 0 if it is.
+func (m Memory) Room(loads []Load) int64 {
+	room := -m.overBudget(loads)
+	if m.Available > 0 {
+		room = min(room, m.Available-m.Reserve())
+	}
+	return room
+}
+
+// excess is how far a load is over its need. One that is alone is over it with all
+// that it uses.
+func (l Load) excess(limit int64) int64 {
+	if l.Alone {
+		return l.Use
+	}
+	return l.Use - min(l.Need, limit)
+}
+
+// Evict names at most one of the loads to be ended, by its index, and says why. With
+// NoShortage it names none. It follows the eviction of Kubernetes: whoever is furthest
+// over what it asked for goes first. Pausing would not do, since a stopped process
+// keeps its memory, and may hold a lock that the others need.
+func Evict(loads []Load, memory Memory) (victim int, why Shortage) {
+	for _, load := range loads {
+		if load.Ending { // its memory is on its way back
+			return 0, NoShortage
+		}
+	}
+	limit := memory.Limit(loads)
+	if over := memory.overBudget(loads); over > 0 {
+		// If those who can be ended have not caused it, ending one would punish the wrong run.
+		if victim, excesses := furthestOver(loads, limit, 0); excesses >= over {
+			return victim, BudgetShort
+		}
+	}
+	if memory.Available > 0 && memory.Available < memory.Reserve() {
+		matters := memory.Total / 20 // ending less than this would not help
+		if victim, excesses := furthestOver(loads, limit, matters); excesses > 0 {
+			return victim, MachineShort
+		}
+		if victim, found := youngest(loads, matters); found {
+			return victim, MachineShort
+		}
+	}
+	return 0, NoShortage
+}
+
+// furthestOver looks at the guarded loads that use at least minUse. It returns the one
+// that is furthest over its need, and by how much they are over between them.
+func furthestOver(loads []Load, limit, minUse int64) (index int, excesses int64) {
+	var largest int64
+	for i, load := range loads {
+		excess := load.excess(limit)
+		if !load.Guarded || load.Use < minUse || excess <= 0 {
+			continue
+		}
+		excesses += excess
+		if excess >= largest {
+			index = i
+			largest = excess
+		}
+	}
+	return index, excesses
+}
+
+// youngest returns the guarded load that began last, of those that use at least minUse.
+func youngest(loads []Load, minUse int64) (index int, found bool) {
+	for i, load := range loads {
+		if load.Guarded && load.Use >= minUse && (!found || !load.Began.Before(loads[index].Began)) {
+			index = i
+			found = true
+		}
+	}
+	return index, found
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package memory
+
+// StartExpendable only calls start: this kernel has no score for whom to kill first.
+func StartExpendable(start func() error) error { return start() }

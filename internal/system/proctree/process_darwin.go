@@ -1,0 +1,86 @@
+package proctree
+
+import (
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heavylock/heavy-lock/internal/system/proc"
+)
+
+// The calls of proc_info and their arguments, from XNU's sys/proc_info.h.
+const (
+	callListPIDs  = 1
+	callPIDRusage = 9
+	inGroup       = 2 // PROC_PGRP_ONLY
+	ofParent      = 6 // PROC_PPID_ONLY
+	rusageV0      = 0
+)
+
+// rusageInfo is struct rusage_info_v0, from sys/resource.h. Its times are in ticks.
+type rusageInfo struct {
+	_             [16]byte
+	userTime      uint64
+	systemTime    uint64
+	_             [5]uint64
+	physFootprint int64 // what Activity Monitor shows as Memory
+	startTime     int64
+	_             uint64
+}
+
+// secondsPerTick is a nanosecond on Intel, and about 42 on Apple's processors.
+var secondsPerTick = sync.OnceValue(func() float64 {
+	frequency, err := unix.SysctlUint64("hw.tbfrequency")
+	if err != nil || frequency == 0 {
+		frequency = 24e6 // the slower clock, by which nothing looks idle too soon
+	}
+	return 1 / float64(frequency)
+})
+
+func examine(pid int) (process, bool) {
+	state, err := proc.Stat(pid)
+	if err == nil && state.Zombie {
+		return process{}, false
+	}
+	// This is denied for another user's process, whose children may still be ours.
+	var info rusageInfo
+	//nolint:staticcheck // x/sys has no wrapper for this call
+	_, _, errno := unix.Syscall6(unix.SYS_PROC_INFO, callPIDRusage, uintptr(pid), rusageV0, 0, uintptr(unsafe.Pointer(&info)), 0)
+	return process{
+		started: info.startTime,
+		group:   state.Group,
+		stopped: state.Stopped,
+		cpu:     time.Duration(float64(info.userTime+info.systemTime) * secondsPerTick() * float64(time.Second)),
+		bytes:   info.physFootprint,
+	}, err == nil || errno == 0
+}
+
+func sessionOf(pid int, _ process) int {
+	session, _ := unix.Getsid(pid)
+	return session
+}
+
+func ownSession() int { return sessionOf(0, process{}) }
+
+func listPIDs(kind, of int) (pids []int) {
+	var list [2048]int32
+	//nolint:staticcheck // x/sys has no wrapper for this call
+	size, _, errno := unix.Syscall6(unix.SYS_PROC_INFO, callListPIDs, uintptr(kind), uintptr(of), 0, uintptr(unsafe.Pointer(&list)), unsafe.Sizeof(list))
+	if errno != 0 {
+		return nil
+	}
+	for _, pid := range list[:size/4] {
+		pids = append(pids, int(pid))
+	}
+	return pids
+}
+
+func newChildLister() childLister {
+	return func(pid int, _ process) (children []int, work int) {
+		return listPIDs(ofParent, pid), 3 // the kernel walks every process
+	}
+}
+
+func groupMembers(group int) []int { return listPIDs(inGroup, group) }
