@@ -131,7 +131,7 @@ func TestGoToolRunsTheCommand(t *testing.T) {
 	s.Run("go", "mod", "tidy")
 	var file struct{ Require []struct{ Path string } }
 	require.NoError(t, json.Unmarshal([]byte(s.Run("go", "mod", "edit", "-json").Stdout.String()), &file))
-	require.Len(t, file.Require, 5)
+	require.Len(t, file.Require, 6)
 	for _, required := range file.Require {
 		require.Contains(t, s.Read(locktest.Root(t)+"/README.md"), required.Path, "the README says what it adds")
 	}

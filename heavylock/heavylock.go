@@ -7,8 +7,9 @@
 // hold through [Hold.Env], and a nested call through the context. When the
 // variable CI is not empty, every call succeeds at once and takes no lock.
 //
-// With HEAVY_LOCK_SLOTS set, runs that fit in memory have the lock together. With
-// HEAVY_LOCK_GUARD=1, a command that [Run] started is ended before memory runs out.
+// Every call obeys the user's settings file and variables, which docs/settings.md
+// describes. With more than one slot, runs that fit in memory have the lock together.
+// With the guard on, a command that [Run] started is ended before memory runs out.
 //
 // The lock file is shared with implementations in other languages, as
 // docs/protocol.md describes.
@@ -37,6 +38,7 @@ func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 	opts.Command = cmp.Or(opts.Command, strings.Join(cmd.Args, " "))
 	call := opts.call()
 	call.OneCommand = true
+	call.Argv = cmd.Args
 	return do(ctx, call, func(ctx context.Context) error {
 		hold, _ := FromContext(ctx)
 		if hold.Env() == nil {

@@ -53,9 +53,9 @@ func readHistory(ctx context.Context, opts Options) ([]history.Entry, error) {
 	if opts.Path != "" {
 		return nil, errors.New("a lock that Options.Path names keeps none; leave Path empty for the history of the machine's lock")
 	}
-	chosen, err := acquire.Options(opts).Settings()
+	policy, err := acquire.Options(opts).Policy()
 	if err != nil {
 		return nil, err
 	}
-	return history.Store(chosen.History).Entries()
+	return history.Store(policy.History).Entries()
 }

@@ -46,3 +46,13 @@ func TestHistoryHasTheCodeOfEachEnding(t *testing.T) {
 	}
 	require.Equal(t, []int{0, 1, 7, 143, 1, -1}, codes)
 }
+
+func TestOptionsPathIgnoresTheSettingsFile(t *testing.T) {
+	s := rig.Parallel(t)
+	s.Write("config.toml", "not TOML")
+	opts := s.Options("HEAVY_LOCK_CONFIG", s.In("config.toml"))
+	_, err := heavylock.TryAcquire(background, opts)
+	require.ErrorContains(t, err, s.In("config.toml"))
+	opts.Path = s.Path
+	s.Acquire(background, opts)
+}

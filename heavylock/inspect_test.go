@@ -37,7 +37,10 @@ func TestInspectShowsTheLineAndChangesNothing(t *testing.T) {
 		Path: s.Path, Holder: &heavylock.Holder{ID: h.ID, PID: h.PID, ProcessStartedAt: h.ProcessStartedAt, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt},
 		Waiters: []heavylock.Waiter{{PID: waiter.PID, Command: "waiter", Cwd: s.Dir, Since: status.Waiters[0].Since, NeedBytes: 1 << 20}},
 		Running: []heavylock.Running{{PID: h.PID, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt, MemoryBytes: status.Running[0].MemoryBytes, NeedBytes: 1 << 20}},
-		Notes:   []string{"the holder is stopped, as after Ctrl-Z; it keeps the lock until it is resumed or ended"},
+		Notes: []string{
+			"the holder is stopped, as after Ctrl-Z; it keeps the lock until it is resumed or ended",
+			"CI is set, so commands from here skip the lock",
+		},
 	}, status)
 
 	holder.Signal(syscall.SIGKILL)

@@ -11,7 +11,8 @@ import (
 type Options struct {
 	// Path is the lock file. The default is HEAVY_PROCESS_LOCK, and then
 	// ~/.cache/heavy-process.lock. A call that sets it may rely on exclusion,
-	// so it ignores HEAVY_LOCK_SLOTS. It keeps no history.
+	// so it ignores the settings: it never shares, is not guarded, and keeps
+	// no history.
 	Path string
 
 	// Command is how waiters name this run. The default is this process's
@@ -35,11 +36,12 @@ type Options struct {
 	// HEAVY_LOCK_FIRST does. It never interrupts a holder.
 	First bool
 
-	// Memory is the bytes that the work needs, for a run that shares the lock
-	// through HEAVY_LOCK_SLOTS. The default is learned from the history.
+	// Memory is the bytes that the work needs, for a run that shares the lock or
+	// is guarded. The default is what the settings file says of the command, or
+	// else is learned from the history.
 	Memory int64
 
-	// Alone lets nothing run beside the work, whatever HEAVY_LOCK_SLOTS says.
+	// Alone lets nothing run beside the work, whatever the settings say.
 	// A call that would join a shared hold cannot have that, and fails.
 	Alone bool
 }

@@ -32,7 +32,7 @@ func (inv invocation) has(flag string) bool {
 }
 
 // exclusiveFlags lists the groups of flags of which only one may be given.
-var exclusiveFlags = [][]string{{"timeout", "no-wait"}, {"memory", "alone"}, {"json", "summary", "svg"}}
+var exclusiveFlags = [][]string{{"timeout", "no-wait"}, {"memory", "alone"}, {"json", "svg"}, {"summary", "svg"}}
 
 // parse reads the arguments. Each of its errors is a usage error.
 func parse(args []string) (invocation, error) {

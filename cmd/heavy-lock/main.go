@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/doctor"
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/settings"
@@ -51,6 +52,8 @@ func main() {
 		err = showStatus(inv)
 	case manual.History:
 		err = showHistory(inv)
+	case manual.Doctor:
+		err = doctor.Run(os.Stdout)
 	case manual.Shim:
 		err = installShims(inv)
 	case manual.Run:

@@ -47,7 +47,7 @@ func run(runner *supervise.Runner, inv invocation) supervise.Result {
 	}
 	var busy *acquire.Busy
 	if errors.As(err, &busy) {
-		complain(fmt.Errorf("%s: %w", givingUp(inv.timeout), busy))
+		complain(fmt.Errorf("%s: %w", givingUp(busy.Waited), busy))
 		return supervise.Result{Code: exitBusy}
 	}
 	if err != nil {
@@ -122,27 +122,19 @@ func execute(runner *supervise.Runner, inv invocation, env []string, watch proct
 	return result
 }
 
-// takeLock waits for the lock, for as long as the flags allow.
+// takeLock waits for the lock, for as long as the flags and the settings allow.
 func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
-	call := acquire.Call{FromCommandLine: true, OneCommand: true, Options: acquire.Options{
+	call := acquire.Call{FromCommandLine: true, OneCommand: true, Argv: inv.typed, Options: acquire.Options{
 		Command: strings.Join(inv.typed, " "),
 		Stderr:  stderr,
 		First:   inv.has("first"),
 		Memory:  inv.memory,
 		Alone:   inv.has("alone"),
 	}}
-	if !inv.has("timeout") && !inv.has("no-wait") {
-		return acquire.Acquire(ctx, call)
+	if inv.has("timeout") || inv.has("no-wait") {
+		call.Timeout = &inv.timeout
 	}
-	limited, cancel := context.WithTimeout(ctx, inv.timeout)
-	defer cancel()
-	handle, err := acquire.Acquire(limited, call)
-	if errors.Is(err, context.DeadlineExceeded) {
-		// A last try takes a free lock however short the limit was, and
-		// otherwise names the holder.
-		return acquire.TryAcquire(ctx, call)
-	}
-	return handle, err
+	return acquire.Acquire(ctx, call)
 }
 
 // release reports a failure, but leaves the exit code to the command.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -20,6 +21,7 @@ func showStatus(inv invocation) error {
 	if err != nil {
 		return err
 	}
+	warn(status.Warnings)
 	out := bufio.NewWriter(os.Stdout)
 	if inv.has("json") {
 		return cmp.Or(view.StatusJSON(out, status), out.Flush())
@@ -28,31 +30,18 @@ func showStatus(inv invocation) error {
 }
 
 func showHistory(inv invocation) error {
-	chosen, err := settings.Read(os.Getenv)
+	policy, err := settings.Read(os.Getenv)
 	if err != nil {
 		return err
 	}
-	store := history.Store(chosen.History)
+	warn(policy.Warnings)
+	store := history.Store(policy.History)
 	if store == "" {
-		return fmt.Errorf("no history is kept: %s is off, or there is no home folder", settings.EnvHistory)
+		return fmt.Errorf("no history is kept: %s or the settings file turns it off, or there is no home folder", settings.EnvHistory)
 	}
 	entries, readErr := store.Entries()
-	if inv.has("since") {
-		since := time.Now().Add(-inv.since)
-		entries = slices.DeleteFunc(entries, func(e history.Entry) bool { return e.StartedAt.Add(e.Held).Before(since) })
-	}
-
-	show := view.History
-	switch {
-	case inv.has("json"):
-		show = view.HistoryJSON
-	case inv.has("summary"):
-		show = view.Summary
-	case inv.has("svg"):
-		show = view.SVG
-	}
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	if err := cmp.Or(show(out, entries), out.Flush()); err != nil {
+	if err := cmp.Or(printHistory(out, inv, entries, policy), out.Flush()); err != nil {
 		return err
 	}
 	if readErr != nil {
@@ -62,4 +51,33 @@ func showHistory(inv invocation) error {
 		say("new holds are not being remembered: %v; fix that, or set %s to another folder", err, settings.EnvHistory)
 	}
 	return nil
+}
+
+// printHistory prints the whole history, or its end, in the form that the flags choose.
+func printHistory(out io.Writer, inv invocation, entries []history.Entry, policy settings.Policy) error {
+	var since time.Time
+	if inv.has("since") {
+		since = time.Now().Add(-inv.since)
+	}
+	if inv.has("summary") {
+		summary := history.Summarise(entries, history.Store(policy.History).Waits(), since, policy.BudgetOrDefault())
+		if inv.has("json") {
+			return view.SummaryJSON(out, summary, policy.Needs)
+		}
+		return view.Summary(out, summary, policy.Needs)
+	}
+	entries = slices.DeleteFunc(entries, func(e history.Entry) bool { return e.EndedAt().Before(since) })
+	switch {
+	case inv.has("json"):
+		return view.HistoryJSON(out, entries)
+	case inv.has("svg"):
+		return view.SVG(out, entries)
+	}
+	return view.History(out, entries)
+}
+
+func warn(warnings []string) {
+	for _, warning := range warnings {
+		say("%s", warning)
+	}
 }

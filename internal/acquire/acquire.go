@@ -14,18 +14,18 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"github.com/heavylock/heavy-lock/internal/holding"
-	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // Acquire returns a handle on the lock, which the caller must release. It waits
-// until it is the caller's turn, or ctx ends. Every error is an *Error.
+// until it is the caller's turn, or ctx ends. Every error is an *Error, which wraps
+// a *Busy if the call's timeout has passed.
 func Acquire(ctx context.Context, call Call) (*Handle, error) {
 	return acquire(ctx, call, (*Run).Wait)
 }
@@ -76,29 +76,42 @@ func acquire(ctx context.Context, call Call, take takeFunc) (*Handle, error) {
 
 // take reads the settings, and gets the lock at path for a call that has no hold to join.
 func (c Call) take(ctx context.Context, path string, take takeFunc) (*holding.Hold, error) {
-	chosen, err := c.Settings()
+	req, err := c.request(path)
 	if err != nil {
 		return nil, err
 	}
-	pace := plan.UsualPace()
-	pace.Poll = c.PollInterval
-	if !line.HasPollers {
-		pace.Mark = 0
+	if c.FromCommandLine && req.Timeout != nil {
+		return req.takeWithin(ctx, *req.Timeout)
 	}
-	run, err := NewRun(Request{
-		Path:       path,
-		ID:         record.NewID(),
-		Command:    c.Command,
-		MinNeed:    c.MinNeed,
-		OneCommand: c.OneCommand,
-		Stderr:     c.Stderr,
-		Pace:       pace,
-		Settings:   chosen,
-	})
+	return req.take(ctx, take)
+}
+
+func (req Request) take(ctx context.Context, take takeFunc) (*holding.Hold, error) {
+	run, err := NewRun(req)
 	if err != nil {
 		return nil, err
 	}
 	return take(run, ctx)
+}
+
+// takeWithin waits for at most limit, and then fails with a *Busy.
+func (req Request) takeWithin(ctx context.Context, limit time.Duration) (*holding.Hold, error) {
+	if limit > 0 {
+		limited, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		hold, err := req.take(limited, (*Run).Wait)
+		if !errors.Is(err, context.DeadlineExceeded) {
+			return hold, err
+		}
+		req.ID = record.NewID()
+	}
+	// A last try takes a lock that has just come free, and otherwise names the holder.
+	hold, err := req.take(ctx, (*Run).Try)
+	var busy *Busy
+	if errors.As(err, &busy) {
+		busy.Waited = limit
+	}
+	return hold, err
 }
 
 // checkJoined returns a handle on a hold that the call has joined, unless the call
@@ -119,16 +132,20 @@ func (c Call) checkJoined(handle *Handle) (*Handle, error) {
 	return nil, &Error{Op: opTake, Path: handle.target.path, Err: errors.Join(releaseErr, refusal)}
 }
 
-// explainedCI keeps the notice to one line in a process.
-var explainedCI atomic.Bool
-
 // explainCI tells a user who wrote CI=false, and so meant the opposite, that the
 // lock is skipped all the same.
 func (c Call) explainCI(value string) {
-	if value != "0" && !strings.EqualFold(value, "false") {
-		return
+	if value == "0" || strings.EqualFold(value, "false") {
+		c.sayOnce("CI=" + value + " skips the lock, as any value does; unset CI to use it")
 	}
-	if already := explainedCI.Swap(true); !already {
-		fmt.Fprintf(text.NewOutbox(c.Stderr), "heavy-lock: CI=%s skips the lock, as any value does; unset CI to use it\n", value)
+}
+
+// said has the messages of sayOnce as its keys.
+var said sync.Map
+
+// sayOnce prints a line about the set-up, unless this process has printed it before.
+func (c Call) sayOnce(message string) {
+	if _, already := said.LoadOrStore(message, true); !already {
+		fmt.Fprintf(text.NewOutbox(c.Stderr), "heavy-lock: %s\n", text.Escape(message))
 	}
 }

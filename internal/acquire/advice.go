@@ -111,9 +111,9 @@ func whyFirstWaits(f *forecast.Forecast) string {
 	needs := "the first in line needs " + text.Size(first.Job.Need)
 	switch first.Start.Waits {
 	case plan.BesideAlone:
-		return "the holder runs alone"
+		return holderIsAlone
 	case plan.IsAlone:
-		return "the first in line must run alone"
+		return firstIsAlone
 	case plan.NoSlot:
 		return fmt.Sprintf("the first in line has no slot beside the %d running", len(f.Running))
 	case plan.OverBudget:

@@ -101,6 +101,7 @@ func (r *Run) takeFreeLock() (*holding.Hold, error) {
 	}
 	alone := r.self
 	alone.Terms.Slots = 0
+	alone.Terms.WhyAlone = r.req.WhyAlone
 	exclusive, err := r.lock.Take(alone)
 	if err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package acquire
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -29,9 +28,20 @@ type Options struct {
 type Call struct {
 	Options
 
-	// FromCommandLine says that the options were typed as flags, and so are named
-	// as flags in errors.
+	// FromCommandLine says that the call is the command's or a shim's. Only such a
+	// call has a timeout, and its errors name options as flags.
 	FromCommandLine bool
+
+	// Timeout is the longest to wait, or nil to go by the settings.
+	Timeout *time.Duration
+
+	// Argv is what the settings file's rules are tried on. The default is the words
+	// of Command.
+	Argv []string
+
+	// FirstCommand is the command that begins a hold which others may join. A rule
+	// for it can raise the hold's need, and never lowers it.
+	FirstCommand []string
 
 	// OneCommand says that the hold is for a single command, and that the rest of this
 	// process is not part of the work.
@@ -55,21 +65,11 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// Settings returns the settings in force for a call with these options. It fails
-// with a *settings.BadValue.
-func (o Options) Settings() (s settings.Settings, err error) {
-	o = o.withDefaults()
-	if o.Memory < 0 {
-		return s, &settings.BadValue{Name: "Options.Memory", Err: fmt.Errorf("takes a number of bytes, not %d", o.Memory)}
+// Policy returns the settings for a call with these options, before the options
+// themselves. It fails with a *settings.BadValue.
+func (o Options) Policy() (settings.Policy, error) {
+	if o.Path != "" { // a caller that names its own lock file may rely on plain exclusion
+		return settings.Policy{}, nil
 	}
-	// A caller that names its own lock file may rely on plain exclusion.
-	if o.Path == "" {
-		s, err = settings.Read(o.Getenv)
-	}
-	s.First = o.First || o.Getenv(settings.EnvFirst) != ""
-	s.Need = min(o.Memory, 1<<52)
-	if o.Alone {
-		s.Slots = 1
-	}
-	return s, err
+	return settings.Read(o.withDefaults().Getenv)
 }

@@ -76,6 +76,7 @@ type Busy struct {
 	Named   *record.Note         // the run to name, if not Holder: the oldest member of a shared hold
 	Blocked *safefile.InUseError // with no holder, what stopped the attempt
 	Advice  string               // the place in line and the estimate, if any
+	Waited  time.Duration        // the timeout that has passed, or 0
 }
 
 func (b *Busy) Error() string {

@@ -16,6 +16,7 @@ func (r *Run) setTerms() {
 	}
 	// With no budget, the machine has not said what it has, so nothing is known to fit.
 	if r.req.Slots <= 1 || r.budget == 0 {
+		r.self.Terms.WhyAlone = r.req.WhyAlone
 		return
 	}
 	r.estimator = r.req.store().Estimator(r.subject)

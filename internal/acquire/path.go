@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
 // lockPath applies rule 1. The path is absolute, so that it outlasts a change of
@@ -41,6 +43,20 @@ func (o Options) lockPath() (string, error) {
 		return path, fmt.Errorf("no working folder: %w; set %s to an absolute path", err, settings.EnvPath)
 	}
 	return filepath.Join(cwd, path), nil
+}
+
+// Probe returns the lock's path, and why a run could not take the lock there, as far
+// as a trial can tell. It leaves everything as it was.
+func Probe(opts Options) (path string, err error) {
+	path, err = opts.withDefaults().lockPath()
+	if err != nil {
+		return path, err
+	}
+	_, lookErr := lock.New(path).Look()
+	if err := cmp.Or(lookErr, safefile.TryFolder(filepath.Dir(path), true)); err != nil {
+		return path, withHint(path, err)
+	}
+	return path, nil
 }
 
 // samePath reports whether two absolute paths are spellings of one lock. It

@@ -1,6 +1,11 @@
 package acquire
 
-import "github.com/heavylock/heavy-lock/internal/lock/line"
+import (
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/lock/line"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
+)
 
 // takeTicket puts the run at the place of an arrival. The ticket is posted only
 // if the run comes to wait.
@@ -38,11 +43,12 @@ func (r *Run) leaveLine() {
 }
 
 // giveUp is for a run that has stood in line, and ends without the lock. It
-// removes the run's ticket, and keeps its place for a retry.
+// removes the run's ticket, keeps its place for a retry, and has its wait counted.
 func (r *Run) giveUp() {
 	r.ticket.Withdraw()
 	r.sleeper.stopWatching()
 	r.place.Leave()
 	// The bell for a free lock may have come to this run, so pass it on.
 	line.Of(r.req.Path).Ring(line.Look)
+	_ = r.req.store().AddWait(history.Wait{Began: r.self.StartedAt, Lasted: time.Since(r.self.StartedAt)})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
+	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
@@ -20,6 +21,7 @@ type Status struct {
 	// ForeignHolder says that Holder's pid is from another pid namespace.
 	ForeignHolder bool
 	Notes         []string // sentences that explain the wait to people
+	Warnings      []string // about the settings file
 }
 
 // Inspect reports who holds the lock and who waits for it, also under CI. It
@@ -33,7 +35,7 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	if err := ctx.Err(); err != nil {
 		return Status{}, &Error{Op: opInspect, Path: path, Err: err}
 	}
-	chosen, err := opts.Settings()
+	policy, err := opts.Policy()
 	if err != nil {
 		return Status{}, &Error{Op: opInspect, Path: path, Err: err}
 	}
@@ -43,8 +45,8 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 		return Status{}, &Error{Op: opInspect, Path: path, Err: withHint(path, err)}
 	}
 
-	planner := forecast.Planner{LockPath: path, History: history.Store(chosen.History)}
-	status := Status{Forecast: planner.WholeLine(view.Holder), Path: path, Holder: view.Holder}
+	planner := forecast.Planner{LockPath: path, History: history.Store(policy.History)}
+	status := Status{Forecast: planner.WholeLine(view.Holder), Path: path, Holder: view.Holder, Warnings: policy.Warnings}
 	// Any member may have started a shared hold's keeper, so its own pid must tell.
 	anyForeign := slices.ContainsFunc(status.Running, func(row forecast.Row) bool { return row.Terms.Foreign() })
 	status.ForeignHolder = anyForeign && (!view.Holder.Terms.Shares() || !l.StartTimeMatches(view.Holder))
@@ -57,7 +59,12 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 	}
 	status.Notes = append(status.Notes, idleNotes(status.Forecast)...)
 	status.addNote(whyFirstWaits(status.Forecast))
+	status.explainAlone(view.Gated, policy.Slots > 1)
+	status.explainLimits()
 	status.addNote(hungWarning(status.Forecast, plan.UsualPace()))
+	if opts.Getenv(settings.EnvCI) != "" {
+		status.addNote("CI is set, so commands from here skip the lock")
+	}
 	return status, nil
 }
 

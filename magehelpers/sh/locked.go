@@ -50,7 +50,7 @@ func OutputWithLocked(env map[string]string, cmd string, args ...string) (out st
 // ExecLocked is [Exec] under the lock. If the lock cannot be taken, ran is false.
 func ExecLocked(env map[string]string, stdout, stderr io.Writer, cmd string, args ...string) (ran bool, err error) {
 	argv := append([]string{cmd}, args...)
-	err = hold.Do(context.Background(), hold.OneCommand, func(handle *acquire.Handle) (err error) {
+	err = hold.Do(context.Background(), hold.OneCommand(argv), func(handle *acquire.Handle) (err error) {
 		ran, err = execute(handle, env, stdout, stderr, argv)
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -177,6 +178,11 @@ func SurvivesTheGuard() error {
 	err := locked("alloc:300,wait")
 	fmt.Printf("out of memory: %t, exit code %d\n", errors.Is(err, heavylock.ErrOutOfMemory), sh.ExitStatus(err))
 	return sh.RunLocked("sh", "-c", "echo ran on >log")
+}
+
+// Library runs `job` with the steps through the library alone.
+func Library(ctx context.Context, steps string) error {
+	return heavylock.Run(ctx, heavylock.Options{}, exec.Command("job", strings.Split(steps, ",")...))
 }
 
 // Exit leaves without a release.

@@ -7,5 +7,8 @@ const extension = ".exe"
 
 // PathLine returns the line of PowerShell that puts a folder first on PATH.
 func PathLine(folder string) string {
-	return `$env:PATH = '` + strings.ReplaceAll(folder, `'`, `''`) + `;' + $env:PATH`
+	return "$env:PATH = " + Quote(folder+";") + " + $env:PATH"
 }
+
+// Quote makes a path one word of PowerShell.
+func Quote(path string) string { return "'" + strings.ReplaceAll(path, `'`, `''`) + "'" }

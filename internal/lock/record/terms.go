@@ -14,6 +14,7 @@ type Terms struct {
 	Namespace int64 // the pid namespace that the pid belongs to
 	Key       int64 // by which the history knows its command
 	Need      int64 // bytes
+	WhyAlone  WhyAlone
 
 	// Only a run that shares has these.
 	Slots     int64
@@ -24,6 +25,21 @@ type Terms struct {
 
 	Activity
 }
+
+// WhyAlone is why a run does not share. The numbers are stored, and so never change.
+type WhyAlone int64
+
+// The reasons.
+const (
+	NoReason          WhyAlone = 0 // it shares, or is an older release
+	OneSlotByDefault  WhyAlone = 1
+	OneSlotByFile     WhyAlone = 2
+	OneSlotByVariable WhyAlone = 3
+	AloneByOption     WhyAlone = 4
+	AloneByRule       WhyAlone = 5
+	OwnLockFile       WhyAlone = 6
+	CannotShare       WhyAlone = 7
+)
 
 // Activity is the part of the terms that changes while a run has the lock. Its times
 // are milliseconds since 1970. A run that is alone publishes only IdleSinceMs.
@@ -73,6 +89,7 @@ func (t *Terms) fixedFields() []field {
 		{"pidNamespace", &t.Namespace},
 		{"key", &t.Key},
 		{"needBytes", &t.Need},
+		{"whyAlone", (*int64)(&t.WhyAlone)},
 		{"slots", &t.Slots},
 		{"budgetBytes", &t.Budget},
 		{"needGiven", &t.NeedGiven},

@@ -29,6 +29,9 @@ type Entry struct {
 	OutOfMemory bool          // the guard ended its command
 }
 
+// EndedAt is when it gave the lock back.
+func (e Entry) EndedAt() time.Time { return e.StartedAt.Add(e.Held) }
+
 // Succeeded reports whether the work is known to have run to its end.
 func (e Entry) Succeeded() bool { return e.ExitCode != nil && !e.Failed() }
 
@@ -49,6 +52,9 @@ func (e Entry) encode() []byte {
 	line := fmt.Appendf(nil, `{"key":%d,"family":%d,"command":%s,"cwd":%s,"startedAtMs":%d,"waitedMs":%d,"heldMs":%d,"peakBytes":%s,"exitCode":%s`,
 		e.Key, e.Family, quoteWithin(e.Command, commandLimit), quoteWithin(e.Cwd, cwdLimit),
 		e.StartedAt.UnixMilli(), e.Waited.Milliseconds(), e.Held.Milliseconds(), peak, code)
+	if e.Folder != "" { // a worktree may be gone by the time that anyone asks
+		line = fmt.Appendf(line, `,"folder":%s`, quoteWithin(e.Folder, cwdLimit))
+	}
 	if e.OutOfMemory {
 		line = append(line, `,"outOfMemory":true`...)
 	}
@@ -119,6 +125,8 @@ func (d *decoder) setText(key, quoted []byte) (err error) {
 	case "cwd":
 		d.Cwd, err = jsonparser.ParseString(quoted)
 		d.required++
+	case "folder":
+		d.Folder, err = jsonparser.ParseString(quoted)
 	}
 	return err
 }
@@ -131,7 +139,7 @@ func (d *decoder) setNumber(key []byte, n int64) {
 	case "family":
 		d.Family = n
 	case "startedAtMs":
-		d.StartedAt = time.UnixMilli(max(0, min(n, 1<<43)))
+		d.StartedAt = boundedTime(n)
 		d.required++
 	case "waitedMs":
 		d.Waited = record.Duration(n)
@@ -146,3 +154,5 @@ func (d *decoder) setNumber(key []byte, n int64) {
 		d.ExitCode = &code
 	}
 }
+
+func boundedTime(ms int64) time.Time { return time.UnixMilli(max(0, min(ms, 1<<43))) }

@@ -104,7 +104,7 @@ func TestWhatACommandCosts(t *testing.T) {
 
 // Stored entries are found by these numbers, so they can never change.
 func TestTheKeysAreStable(t *testing.T) {
-	require.Equal(t, Subject{"go test ./...", "/no/such", 3754177173560839, 1321407893660120}, Identify("go test ./...", "/no/such"))
+	require.Equal(t, Subject{Command: "go test ./...", Cwd: "/no/such", Key: 3754177173560839, Family: 1321407893660120}, Identify("go test ./...", "/no/such"))
 }
 
 func FuzzDecode(f *testing.F) {

@@ -84,28 +84,38 @@ func (e *Estimator) Cost() Cost { return e.costs[e.subject.Key] }
 
 // Need returns the memory to allow for the command, out of a budget.
 func (e *Estimator) Need(budget int64) int64 {
+	var family relatives
+	for _, cost := range e.costs {
+		family.add(cost)
+	}
+	return need(e.Cost(), family, budget)
+}
+
+// relatives is what the commands of a family say of one that has not succeeded.
+type relatives struct {
+	measured int   // how many have succeeded
+	highest  int64 // the peak among those
+	outgrew  bool  // the guard has ended one, so nobody knows how high the family goes
+}
+
+func (r *relatives) add(cost Cost) {
+	r.outgrew = r.outgrew || cost.outgrew > 0
+	if cost.Measured() {
+		r.measured++
+		r.highest = max(r.highest, cost.peak())
+	}
+}
+
+func need(cost Cost, family relatives, budget int64) int64 {
 	// Two new commands never fit together, but light work fits beside one.
 	newCommand := budget - budget/4
-	cost := e.Cost()
 	switch {
 	case cost.outgrew > 0: // so that its retry waits for room
 		return min(budget, max(2*cost.outgrew, newCommand))
 	case cost.Measured():
 		return cost.Need()
-	}
-	var relatives int
-	var highest int64
-	for _, relative := range e.costs {
-		if relative.outgrew > 0 { // nobody knows how high this family goes
-			return max(newCommand, cost.Need())
-		}
-		if relative.Measured() {
-			relatives++
-			highest = max(highest, relative.peak())
-		}
-	}
-	if relatives >= enoughRelatives {
-		newCommand = min(newCommand, 2*highest)
+	case family.measured >= enoughRelatives && !family.outgrew:
+		newCommand = min(newCommand, 2*family.highest)
 	}
 	return max(newCommand, cost.Need())
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -52,19 +51,27 @@ func (s Store) Add(e Entry) error {
 	if s == "" {
 		return nil
 	}
-	file, err := safefile.OpenPrivate(s.path(current), os.O_WRONLY|os.O_APPEND)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	// The first newline parts this entry from one that a full disk has torn.
-	if err := safefile.Append(file, slices.Concat([]byte("\n"), e.encode(), []byte("\n"))); err != nil {
-		return err
-	}
-	if info, err := file.Stat(); err != nil || info.Size() < fileLimit || !filelock.InPlace(file) {
+	full, err := s.appendLine(current, e.encode())
+	if !full {
 		return err
 	}
 	return s.rotate()
+}
+
+// appendLine adds a line to one of the store's files, and reports whether it is now
+// for the caller to set that file aside.
+func (s Store) appendLine(name string, line []byte) (full bool, err error) {
+	file, err := safefile.OpenPrivate(s.path(name), os.O_WRONLY|os.O_APPEND)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	// The first newline parts this line from one that a full disk has torn.
+	if err := safefile.Append(file, slices.Concat([]byte("\n"), line, []byte("\n"))); err != nil {
+		return false, err
+	}
+	info, err := file.Stat()
+	return err == nil && info.Size() >= fileLimit && filelock.InPlace(file), err
 }
 
 // older lists the full files, oldest first.
@@ -181,18 +188,5 @@ func (s Store) Probe() error {
 	if safefile.UnlessMissing(err) != nil {
 		return err
 	}
-	folder := string(s)
-	trial, err := os.CreateTemp(folder, "trial")
-	for safefile.Missing(err) && folder != filepath.Dir(folder) {
-		folder = filepath.Dir(folder)
-		trial, err = os.CreateTemp(folder, "trial")
-	}
-	if err == nil {
-		_, err = trial.WriteString("\n")
-		err = cmp.Or(err, trial.Close(), os.Remove(trial.Name()))
-	}
-	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
-		return fmt.Errorf("%s: %w", s, failure.Err) // and not the folder above it that was tried
-	}
-	return err
+	return safefile.TryFolder(string(s), false)
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"hash/fnv"
 	"io"
 	"os"
@@ -15,6 +16,8 @@ import (
 type Subject struct {
 	Command string
 	Cwd     string
+	// Folder is Cwd's twin in the repository's main checkout, or "" if Cwd is there.
+	Folder string
 	// Key is equal for the same command: the same line, in the same folder of
 	// any worktree of one repository.
 	Key int64
@@ -23,26 +26,57 @@ type Subject struct {
 	Family int64
 }
 
+// MainFolder names the command's folder by its repository, and not by one worktree.
+func (s Subject) MainFolder() string { return cmp.Or(s.Folder, s.Cwd) }
+
 // Identify works out the keys of a command.
-func Identify(command, cwd string) Subject {
+func Identify(command, cwd string) Subject { return locate(cwd).identify(command) }
+
+// A location is a folder, with what repositoryOf says of it.
+type location struct {
+	cwd        string
+	top        string
+	repository string
+}
+
+func locate(cwd string) location {
 	top, repository := repositoryOf(cwd)
+	return location{cwd: cwd, top: top, repository: repository}
+}
+
+func (l location) identify(command string) Subject {
 	line := command
-	if len(top) > 1 { // Task, for one, passes on paths that differ in each worktree
-		line = strings.ReplaceAll(command, top, "\x00")
+	if len(l.top) > 1 { // Task, for one, passes on paths that differ in each worktree
+		line = strings.ReplaceAll(command, l.top, "\x00")
 	}
-	folder := strings.TrimPrefix(cwd, top)
-	subject := Subject{Command: command, Cwd: cwd, Key: hash(repository, folder, line)}
+	folder := strings.TrimPrefix(l.cwd, l.top)
+	subject := Subject{Command: command, Cwd: l.cwd, Key: hash(l.repository, folder, line)}
+	if main := mainCheckout(l.repository); l.repository != l.top && main != l.top {
+		subject.Folder = filepath.Join(main, folder)
+	}
 
 	words := strings.Fields(line)
 	switch n, perFolder := familyWords(words); {
 	case n == 0:
 		subject.Family = subject.Key
 	case perFolder:
-		subject.Family = hash(append([]string{repository, "script", folder}, words[:n]...)...)
+		subject.Family = hash(append([]string{l.repository, "script", folder}, words[:n]...)...)
 	default:
-		subject.Family = hash(append([]string{repository}, words[:n]...)...)
+		subject.Family = hash(append([]string{l.repository}, words[:n]...)...)
 	}
 	return subject
+}
+
+// mainCheckout returns the folder that people know a repository by, given its git
+// folder. For a bare repository, that is the git folder itself.
+func mainCheckout(git string) string {
+	if filepath.Base(git) == ".git" {
+		return filepath.Dir(git)
+	}
+	if outer, module, ok := strings.Cut(filepath.ToSlash(git), "/.git/modules/"); ok {
+		return filepath.Join(outer, strings.ReplaceAll(module, "/modules/", "/"))
+	}
+	return git
 }
 
 // hash gives a number above 0 that JSON carries exactly.

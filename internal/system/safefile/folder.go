@@ -1,12 +1,14 @@
 package safefile
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // OpenFolder opens a real folder, and no symlink to one.
@@ -58,4 +60,39 @@ func MakeSharedFolder(path string) error {
 		_ = folder.Chmod(around.Mode())
 	}
 	return nil
+}
+
+// TryFolder returns why a file could not be written in a folder, and if link is set be
+// given a second name there. A missing folder is tried by the nearest one above it.
+// Only a real trial will do, since a sandbox may refuse what the modes allow. It leaves
+// nothing behind, and gives the folder its time back.
+func TryFolder(path string, link bool) error {
+	folder := path
+	before, err := os.Stat(folder)
+	for Missing(err) && folder != filepath.Dir(folder) {
+		folder = filepath.Dir(folder)
+		before, err = os.Stat(folder)
+	}
+	if err == nil {
+		defer func() { _ = os.Chtimes(folder, time.Time{}, before.ModTime()) }()
+		err = tryWriting(folder, link)
+	}
+	if cause := errors.Unwrap(err); cause != nil { // without the trial's own name
+		return &fs.PathError{Op: "write in", Path: path, Err: cause}
+	}
+	return err
+}
+
+func tryWriting(folder string, link bool) error {
+	trial, err := os.CreateTemp(folder, "trial")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(trial.Name()) }()
+	_, err = trial.WriteString("\n")
+	if err := cmp.Or(err, trial.Close()); err != nil || !link {
+		return err
+	}
+	second := trial.Name() + "-link"
+	return cmp.Or(os.Link(trial.Name(), second), os.Remove(second))
 }

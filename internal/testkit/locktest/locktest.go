@@ -23,7 +23,7 @@ const Patience = 2 * time.Minute
 // scratch lasts as long as the test binary.
 var scratch string
 
-// Main runs a package's tests with no way to the real lock or history, and with nothing
+// Main runs a package's tests with no way to the real lock, history or settings, and with nothing
 // inherited that would skip or join one.
 func Main(m *testing.M) {
 	var err error
@@ -34,13 +34,15 @@ func Main(m *testing.M) {
 	_ = os.Chmod(scratch, 0o755) // for Unprivileged
 	for _, key := range []string{
 		"CI", "HEAVY_PROCESS_LOCK_ID", "HEAVY_LOCK",
-		"HEAVY_LOCK_SHIM_PASSED", "HEAVY_LOCK_GUARD", "HEAVY_LOCK_FIRST", "HEAVY_LOCK_SLOTS", "HEAVY_LOCK_BUDGET", "XDG_STATE_HOME",
+		"HEAVY_LOCK_SHIM_PASSED", "HEAVY_LOCK_GUARD", "HEAVY_LOCK_FIRST", "HEAVY_LOCK_SLOTS", "HEAVY_LOCK_BUDGET",
+		"HEAVY_LOCK_TIMEOUT", "XDG_STATE_HOME",
 		"MAKEFLAGS", "MAKELEVEL", "MAGEFILE_VERBOSE", "MAGEFILE_TIMEOUT",
 	} {
 		_ = os.Unsetenv(key)
 	}
 	_ = os.Setenv("HEAVY_PROCESS_LOCK", filepath.Join(scratch, "default.lock"))
 	_ = os.Setenv("HEAVY_LOCK_HISTORY", "off")
+	_ = os.Setenv("HEAVY_LOCK_CONFIG", os.DevNull)
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 	// Most tests wait for other processes, so one for each processor is too few.
 	// A -parallel on the command line is parsed later, and wins.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/heavylock/heavy-lock/heavylock"
@@ -30,15 +31,17 @@ var (
 	interrupted bool
 )
 
-// A Scope says which of the process's children can join the hold.
-type Scope int
+// Work is what a caller wants the hold for. Its zero value is [WholeProcess].
+type Work struct{ argv []string }
 
-const (
-	// OneCommand leaves it to the caller to give its command the hold's variables.
-	OneCommand Scope = iota
-	// WholeProcess puts them in the process's environment, for every child.
-	WholeProcess
-)
+// WholeProcess is any code. The hold's variables go in the process's environment, so
+// that every child can join.
+var WholeProcess = Work{}
+
+// OneCommand is a command to which the caller gives the hold's variables itself.
+func OneCommand(argv []string) Work { return Work{argv: slices.Clone(argv)} }
+
+func (w Work) isWholeProcess() bool { return w.argv == nil }
 
 // Configure sets the options of the holds that begin after it.
 func Configure(opts heavylock.Options) {
@@ -50,7 +53,7 @@ func Configure(opts heavylock.Options) {
 // A User is one caller, from the moment that it has the lock until it leaves.
 type User struct {
 	session *session
-	scope   Scope
+	work    Work
 	began   bool // it started the session
 
 	leave    sync.Once
@@ -58,8 +61,8 @@ type User struct {
 }
 
 // Enter waits until the process holds the lock, or ctx ends. The caller must Leave.
-func Enter(ctx context.Context, scope Scope) (*User, error) {
-	s, began, err := useSession(ctx)
+func Enter(ctx context.Context, work Work) (*User, error) {
+	s, began, err := useSession(ctx, work)
 	if err != nil {
 		return nil, forMage(err)
 	}
@@ -75,10 +78,10 @@ func Enter(ctx context.Context, scope Scope) (*User, error) {
 	if hold := s.handle.Hold(); hold != nil && options.Memory == 0 {
 		lastNeed = hold.Need()
 	}
-	if scope == WholeProcess {
+	if work.isWholeProcess() {
 		exported.add(s.handle)
 	}
-	return &User{session: s, scope: scope, began: began}, nil
+	return &User{session: s, work: work, began: began}, nil
 }
 
 // Leave gives up this user's part in the hold, and releases the lock if it is the
@@ -88,10 +91,10 @@ func (u *User) Leave(exitCode *int) error {
 	u.leave.Do(func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if u.scope == WholeProcess {
+		if u.work.isWholeProcess() {
 			exported.remove(u.session.handle)
 		}
-		u.session.addOutcome(exitCode, u.began && u.scope == WholeProcess)
+		u.session.addOutcome(exitCode, u.began && u.work.isWholeProcess())
 		u.leaveErr = forMage(u.session.removeUser())
 	})
 	return u.leaveErr
@@ -99,8 +102,8 @@ func (u *User) Leave(exitCode *int) error {
 
 // Do calls fn between Enter and Leave. It returns fn's error as it is, since
 // Mage reads the exit code from it.
-func Do(ctx context.Context, scope Scope, fn func(*acquire.Handle) error) (err error) {
-	user, err := Enter(ctx, scope)
+func Do(ctx context.Context, work Work, fn func(*acquire.Handle) error) (err error) {
+	user, err := Enter(ctx, work)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type session struct {
 }
 
 // useSession counts the caller in, and reports whether that began a new session.
-func useSession(ctx context.Context) (s *session, began bool, err error) {
+func useSession(ctx context.Context, work Work) (s *session, began bool, err error) {
 	mu.Lock()
 	defer mu.Unlock()
 	if interrupted {
@@ -38,7 +38,7 @@ func useSession(ctx context.Context) (s *session, began bool, err error) {
 		// No single caller's cancellation ends the wait: the last to leave does.
 		waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		current = &session{cancel: cancel, waitOver: make(chan struct{})}
-		go current.wait(waitCtx, acquire.Call{Options: options, MinNeed: lastNeed})
+		go current.wait(waitCtx, acquire.Call{Options: options, MinNeed: lastNeed, FirstCommand: work.argv})
 	}
 	current.users++
 	return current, current.users == 1, nil

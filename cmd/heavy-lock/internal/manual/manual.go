@@ -16,6 +16,7 @@ const (
 	Run      Mode = "--"
 	Status   Mode = "status"
 	History  Mode = "history"
+	Doctor   Mode = "doctor"
 	Shim     Mode = "shim"
 	Taskfile Mode = "print-taskfile"
 	Version  Mode = "version"
@@ -58,6 +59,7 @@ var Flags = []Flag{
 	{Name: "json", With: []Mode{Status, History}, Summary: "print JSON"},
 	{Name: "summary", With: []Mode{History}, Summary: "print what each command costs"},
 	{Name: "svg", With: []Mode{History}, Summary: "draw a timeline"},
+	{Name: "doctor", Summary: "show the settings in force, and check the set-up"},
 	{Name: "shim", Value: "FOLDER", Summary: "write shims that lock each RULE, such as 'go test'; with none, add the usual rules"},
 	{Name: "add", With: []Mode{Shim}, Summary: "keep the folder's rules, and add each RULE"},
 	{Name: "print-taskfile", Summary: "print the Taskfile to include from your own"},
@@ -71,9 +73,9 @@ type item struct{ term, meaning string }
 var synopsis = []string{
 	"[--first] [--memory SIZE | --alone] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
 	"--status [--json]",
-	"--history [--since DURATION] [--json | --summary | --svg]",
+	"--history [--since DURATION] [[--summary] [--json] | --svg]",
 	"--shim FOLDER [--add] [RULE...]",
-	"--print-taskfile | --version | --help",
+	"--doctor | --print-taskfile | --version | --help",
 }
 
 const description = "Runs COMMAND when no other heavy command on this machine is running."
@@ -81,12 +83,20 @@ const description = "Runs COMMAND when no other heavy command on this machine is
 var variables = []item{
 	{"HEAVY_PROCESS_LOCK", "the lock file; default ~/.cache/heavy-process.lock"},
 	{"HEAVY_PROCESS_LOCK_ID", "set for COMMAND, so that a nested run starts at once"},
+	{"HEAVY_LOCK_CONFIG", "the settings file; default ~/.config/heavy-lock/config.toml"},
 	{"HEAVY_LOCK_HISTORY", "a folder, or off; default ~/.local/state/heavy-lock"},
 	{"HEAVY_LOCK_SLOTS", "how many commands may run together if they fit; default 1"},
 	{"HEAVY_LOCK_BUDGET", "the memory for them all; default 3/4 of the machine's"},
 	{"HEAVY_LOCK_GUARD", "1 ends COMMAND before it exceeds the budget or the machine; 0 does not"},
+	{"HEAVY_LOCK_TIMEOUT", "a default for --timeout, or off"},
 	{"HEAVY_LOCK_FIRST", "any value is --first"},
 	{"CI", "any value skips the lock"},
+}
+
+var fileKeys = []item{
+	{"slots, budget, guard", "as the variables, which win over the file"},
+	{"timeout, history", "likewise"},
+	{"[needs]", `a size or "alone" for each RULE, as in "docker build" = "6G"`},
 }
 
 var exitCodes = []item{
@@ -95,8 +105,8 @@ var exitCodes = []item{
 	{"137", "also: the guard ended COMMAND"},
 	{"127", "COMMAND could not start"},
 	{"75", "gave up waiting"},
-	{"2", "usage error"},
-	{"1", "unusable lock"},
+	{"2", "usage error, or a bad setting"},
+	{"1", "unusable lock, or a check of --doctor failed"},
 }
 
 type section struct {
@@ -109,7 +119,7 @@ func sections() []section {
 	for _, f := range Flags {
 		options = append(options, item{strings.TrimSpace("--" + f.Name + " " + f.Value), f.Summary})
 	}
-	return []section{{"Options", options}, {"Variables", variables}, {"Exit codes", exitCodes}}
+	return []section{{"Options", options}, {"Variables", variables}, {"Settings file", fileKeys}, {"Exit codes", exitCodes}}
 }
 
 // Usage returns what --help prints.

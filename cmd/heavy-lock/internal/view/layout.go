@@ -30,11 +30,9 @@ func (l *lane) place(e history.Entry) int {
 	} else if row < 0 {
 		row = slices.Index(l.rows, slices.MinFunc(l.rows, time.Time.Compare))
 	}
-	l.rows[row] = endOf(e)
+	l.rows[row] = e.EndedAt()
 	return row
 }
-
-func endOf(e history.Entry) time.Time { return e.StartedAt.Add(e.Held) }
 
 // A block is the memory of one lane's holds, for as long as neither that nor the
 // memory of the lanes below it changes.

@@ -1,91 +1,90 @@
 package view
 
 import (
-	"cmp"
+	"fmt"
 	"io"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
+	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
-// A total is one command's entries together.
-type total struct {
-	history.Subject // of its latest entry
-	history.Cost
-	peak         int64
-	runs, failed int
-	held, caused time.Duration
-}
-
-// totals returns each command, with the one that caused most waiting first.
-func totals(entries []history.Entry) []*total {
-	var all []*total
-	byKey := map[int64]*total{}
-	for i, caused := range waitingCaused(entries) {
-		e := entries[i]
-		t := byKey[e.Key]
-		if t == nil {
-			t = &total{}
-			byKey[e.Key] = t
-			all = append(all, t)
-		}
-		t.Subject = e.Subject
-		t.runs = t.runs + 1
-		t.held = t.held + e.Held
-		t.caused = t.caused + caused
-		t.Add(e)
-		t.peak = max(t.peak, e.Peak)
-		if e.Failed() {
-			t.failed++
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *total) int { return cmp.Or(cmp.Compare(b.caused, a.caused), cmp.Compare(b.held, a.held)) })
-	return all
-}
-
-// waitingCaused charges each moment of each wait to whoever held the lock then,
-// in equal parts if several did.
-func waitingCaused(entries []history.Entry) []time.Duration {
-	type event struct {
-		ms               int64
-		waiting, holding int8
-		entry            int32
-	}
-	events := make([]event, 0, 3*len(entries))
-	for i, e := range entries {
-		start := e.StartedAt.UnixMilli()
-		events = append(events, event{start - e.Waited.Milliseconds(), 1, 0, int32(i)},
-			event{start, -1, 1, int32(i)}, event{start + e.Held.Milliseconds(), 0, -1, int32(i)})
-	}
-	slices.SortFunc(events, func(a, b event) int { return cmp.Compare(a.ms, b.ms) })
-
-	caused := make([]time.Duration, len(entries))
-	var waiting, holding int
-	var charge time.Duration // what a hold would owe that had lasted from the start
-	for i, e := range events {
-		if holding > 0 {
-			charge += time.Duration(e.ms-events[i-1].ms) * time.Millisecond * time.Duration(waiting) / time.Duration(holding)
-		}
-		waiting = waiting + int(e.waiting)
-		holding = holding + int(e.holding)
-		caused[e.entry] -= time.Duration(e.holding) * charge
-	}
-	return caused
-}
-
-// Summary prints a row for each command.
-func Summary(out io.Writer, entries []history.Entry) error {
+// Summary prints a row for each command, and a line of totals. needs are those of the
+// settings file.
+func Summary(out io.Writer, summary history.Summary, needs settings.Needs) error {
 	t := newTable(out)
-	t.row("RUNS", "FAILED", "USUAL", "PEAK", "OTHERS WAITED", "FOLDER", "COMMAND")
-	for _, c := range totals(entries) {
-		usual := unknown
-		if c.Usual() > 0 {
-			usual = text.Span(c.Usual())
+	t.row("RUNS", "FAILED", "USUAL", "PEAK", "NEED", "OTHERS WAITED", "FOLDER", "COMMAND")
+	var all history.Total
+	for _, c := range summary.Commands {
+		need := presentNeed(c, needs)
+		needCell := size(need.Bytes)
+		if need.Alone {
+			needCell = "alone"
 		}
-		t.row(strconv.Itoa(c.runs), strconv.Itoa(c.failed), usual, size(c.peak), text.Span(c.caused), text.Show(c.Cwd), text.Show(c.Command))
+		t.row(strconv.Itoa(c.Runs), strconv.Itoa(c.Failed), span(c.Usual), size(c.Peak), needCell, text.Span(c.OthersWaited),
+			text.Show(c.MainFolder()), text.Show(c.Command))
+		all.Runs += c.Runs
+		all.Failed += c.Failed
+		all.Held += c.Held
+		all.OthersWaited += c.OthersWaited
 	}
+	t.row(fmt.Sprintf("total: %s, %d failed, held for %s; others waited %s, and %s gave up",
+		count(all.Runs, "run"), all.Failed, text.Span(all.Held), text.Span(all.OthersWaited), count(summary.GaveUp, "wait")))
 	return t.Flush()
+}
+
+// presentNeed is what the settings file asks for a command, or else what the history does.
+func presentNeed(c *history.Total, needs settings.Needs) settings.Need {
+	if need := needs.For(strings.Fields(c.Command)); need.Rule != nil {
+		return need
+	}
+	return settings.Need{Bytes: c.Need}
+}
+
+func span(d time.Duration) string {
+	if d == 0 {
+		return unknown
+	}
+	return text.Span(d)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+type totalJSON struct {
+	Command        string `json:"command"`
+	Folder         string `json:"folder"`
+	Runs           int    `json:"runs"`
+	Failed         int    `json:"failed"`
+	UsualMs        *int64 `json:"usualMs"`
+	PeakBytes      *int64 `json:"peakBytes"`
+	NeedBytes      *int64 `json:"needBytes"`
+	OthersWaitedMs int64  `json:"othersWaitedMs"`
+}
+
+// SummaryJSON prints an object for each command, one a line.
+func SummaryJSON(out io.Writer, summary history.Summary, needs settings.Needs) error {
+	for _, c := range summary.Commands {
+		doc := totalJSON{
+			Command:        c.Command,
+			Folder:         c.MainFolder(),
+			Runs:           c.Runs,
+			Failed:         c.Failed,
+			UsualMs:        orNull(c.Usual.Milliseconds()),
+			PeakBytes:      orNull(c.Peak),
+			NeedBytes:      orNull(presentNeed(c, needs).Bytes),
+			OthersWaitedMs: c.OthersWaited.Milliseconds(),
+		}
+		if err := printJSON(out, doc); err != nil {
+			return err
+		}
+	}
+	return nil
 }

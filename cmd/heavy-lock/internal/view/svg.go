@@ -72,11 +72,12 @@ func (p picture) x(t time.Time) float64 { return left + (right-left)*p.axis.at(t
 
 // chooseLanes gives a lane to each of the commands that held the lock longest.
 func (p picture) chooseLanes(entries []history.Entry) (lanes []*lane) {
-	commands := totals(entries)
-	slices.SortStableFunc(commands, func(a, b *total) int { return cmp.Compare(b.held, a.held) })
+	commands := history.Summarise(entries, nil, time.Time{}, 0).Commands
+	slices.SortStableFunc(commands, func(a, b *history.Total) int { return cmp.Compare(b.Held, a.Held) })
 	for i, c := range commands {
 		if i < len(palette) {
-			lanes = append(lanes, &lane{name: text.Cut(c.Command, 28) + " · " + text.Cut(filepath.Base(c.Cwd), 12), colour: palette[i]})
+			name := text.Cut(c.Command, 28) + " · " + text.Cut(filepath.Base(c.MainFolder()), 12)
+			lanes = append(lanes, &lane{name: name, colour: palette[i]})
 		} else {
 			lanes[len(lanes)-1].name = fmt.Sprintf("%d other commands", len(commands)-len(lanes)+1)
 		}
@@ -110,7 +111,7 @@ func (p picture) drawHolds(entries []history.Entry, rows []int) {
 		l := p.lanes[e.Key]
 		arrival := p.x(e.StartedAt.Add(-e.Waited))
 		y := l.y + float64(rows[i]*rowHeight)
-		x, w := p.extent(e.StartedAt, endOf(e))
+		x, w := p.extent(e.StartedAt, e.EndedAt())
 		if x-arrival >= 0.2 {
 			p.rect(arrival, y+8, x-arrival, 7, `fill="`+l.colour+`" opacity=".3"`, p.describe(e))
 		}

@@ -32,7 +32,7 @@ func size(bytes int64) string {
 
 // printJSON writes one line. JSON lets through some characters that a terminal
 // acts on, so it escapes those too.
-func printJSON[T statusJSON | entryJSON](out io.Writer, doc T) error {
+func printJSON[T statusJSON | entryJSON | totalJSON](out io.Writer, doc T) error {
 	var encoded, safe strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)

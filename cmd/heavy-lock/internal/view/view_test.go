@@ -20,12 +20,6 @@ func hold(key int64, from, to, waited int) history.Entry {
 	}
 }
 
-func TestWaitingIsChargedToThoseWhoHeld(t *testing.T) {
-	// The last waits from 0 to 40: behind one hold, then two, then one, then none.
-	caused := waitingCaused([]history.Entry{hold(1, 0, 20, 0), hold(2, 10, 32, 0), hold(3, 40, 50, 40)})
-	require.Equal(t, []time.Duration{15 * time.Second, 17 * time.Second, 0}, caused)
-}
-
 func TestThePictureIsWellFormedAndInsideItsFrame(t *testing.T) {
 	for _, n := range []int{0, 1, 5, 500} {
 		var entries []history.Entry

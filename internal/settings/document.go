@@ -1,0 +1,86 @@
+package settings
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/heavylock/heavy-lock/internal/text"
+)
+
+// A document is the settings file, as it is written.
+type document struct {
+	Slots   scalar
+	Budget  scalar
+	Guard   scalar
+	Timeout scalar
+	History scalar
+	Needs   map[string]scalar
+}
+
+// A scalar is a string, a number or a boolean, as text. So a value means the same with
+// quotes and without, and the same as in a variable.
+type scalar struct {
+	typed string
+	given bool
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *scalar) UnmarshalText(typed []byte) error {
+	s.typed = strings.TrimSpace(string(typed))
+	s.given = true
+	return nil
+}
+
+// decode parses the file's bytes. An error names the line.
+func decode(data []byte) (doc document, unknownKeys []string, err error) {
+	data = toUTF8(data)
+	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&doc)
+	var unknown *toml.StrictMissingError
+	var bad *toml.DecodeError
+	switch {
+	case errors.As(err, &unknown):
+		for _, each := range unknown.Errors {
+			unknownKeys = append(unknownKeys, strings.Join(each.Key(), "."))
+		}
+		return doc, unknownKeys, nil
+	case errors.As(err, &bad):
+		return doc, nil, explain(bad, data)
+	}
+	return doc, nil, err
+}
+
+// explain words an error for someone who may not know TOML, and quotes its line.
+func explain(bad *toml.DecodeError, data []byte) error {
+	number, _ := bad.Position()
+	lines := bytes.Split(data, []byte("\n"))
+	line := text.Cut(string(bytes.TrimSpace(lines[max(1, min(number, len(lines)))-1])), 200)
+	if key := bad.Key(); len(key) > 0 { // the library's own words would be of Go's types
+		return fmt.Errorf("line %d, `%s`: %s is given twice, or has the wrong kind of value", number, line, text.Cut(strings.Join(key, "."), 200))
+	}
+	return fmt.Errorf("line %d, `%s`: %s; put a size, a duration or a rule in plain quotes, and a path with backslashes in single ones",
+		number, line, strings.TrimPrefix(bad.Error(), "toml: "))
+}
+
+// toUTF8 takes off a byte order mark, and converts the UTF-16 that Windows PowerShell writes.
+func toUTF8(data []byte) []byte {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
+		order = binary.BigEndian
+	default:
+		return bytes.TrimPrefix(data, []byte("\uFEFF"))
+	}
+	var units []uint16
+	for i := 2; i+1 < len(data); i += 2 {
+		units = append(units, order.Uint16(data[i:]))
+	}
+	return []byte(string(utf16.Decode(units)))
+}
