@@ -15,7 +15,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-// These tests run short of a budget. machine/ has those that run short of memory.
+// These tests run short of a budget. The folder machine has those that run short of memory.
 
 // guarded turns the guard on, with a budget of 250 MiB.
 func guarded(cmd *exec.Cmd) *exec.Cmd {

@@ -19,6 +19,7 @@ const (
 	fastestGrowth = 2 << 30
 	// urgentPausePerWork keeps sampling near the limit under a twentieth of a core.
 	urgentPausePerWork = 400 * time.Microsecond
+	shortestGuardPause = 5 * time.Millisecond
 	// longestGuardPause keeps a guarded member from being taken for a stopped one.
 	longestGuardPause = time.Second
 	// silentAfter is how old a member's figures are when it counts as stopped. A
@@ -96,12 +97,12 @@ func (g *guard) room(own record.Activity) int64 {
 func (g *guard) pause(room int64, usage proctree.Usage) time.Duration {
 	untilShort := time.Duration(min(float64(room)/fastestGrowth, longestGuardPause.Seconds()) * float64(time.Second))
 	affordable := min(time.Duration(usage.Work)*urgentPausePerWork, longestGuardPause)
-	return max(shortestPause, untilShort, affordable)
+	return max(shortestGuardPause, untilShort, affordable)
 }
 
 // enforce ends the hold's commands if it is the one to go, and reports whether it was.
 // It returns when they are gone. own must be published already.
-func (g *guard) enforce(own record.Activity) (ended bool) {
+func (g *guard) enforce(own record.Activity, treeOf func(*Command) *proctree.Tree) (ended bool) {
 	var verdict *OutOfMemoryError
 	mustGo := func(members []share.Listing) bool {
 		verdict = g.look(own, members).verdict()
@@ -122,7 +123,7 @@ func (g *guard) enforce(own record.Activity) (ended bool) {
 	if verdict == nil {
 		return false
 	}
-	g.endCommands(verdict)
+	g.endCommands(verdict, treeOf)
 	return true
 }
 
@@ -136,7 +137,7 @@ func (s scene) verdict() *OutOfMemoryError {
 }
 
 // endCommands ends the tree of each command that runs, and waits until they are gone.
-func (g *guard) endCommands(verdict *OutOfMemoryError) {
+func (g *guard) endCommands(verdict *OutOfMemoryError, treeOf func(*Command) *proctree.Tree) {
 	urgent := func(grown int64) bool {
 		machineFalls := verdict.shortage == plan.MachineShort && available() < verdict.memory.Available-stillFalling
 		return grown > stillFalling || machineFalls
@@ -157,7 +158,7 @@ func (g *guard) endCommands(verdict *OutOfMemoryError) {
 		go func() {
 			defer endings.Done()
 			defer close(c.gone)
-			proctree.New(c.scope).End(urgent)
+			treeOf(c).End(urgent)
 		}()
 	}
 }

@@ -77,15 +77,24 @@ func (m *monitor) sample() time.Duration {
 	room := m.guard.room(activity)
 	if room < 0 && activity.GuardedAtMs != 0 {
 		// No command is ended on an estimate.
-		usage = m.tree.SampleExactly()
-		activity = m.describe(usage, true)
+		activity.Use = m.tree.ExactBytes()
+		m.hold.AddPeak(activity.Use)
 		m.publish(activity)
-		if ended := m.guard.enforce(activity); ended {
+		if ended := m.guard.enforce(activity, m.treeOf); ended {
 			m.published = record.Activity{EndingAtMs: 1} // which the next sample must take back
 			return 0
 		}
 	}
 	return min(pause, m.guard.pause(room, usage))
+}
+
+// treeOf returns a command's tree. Where that is the one just sampled, ending it need
+// not wait for another look at its processes.
+func (m *monitor) treeOf(c *Command) *proctree.Tree {
+	if m.hold.config.OneCommand {
+		return m.tree
+	}
+	return proctree.New(c.scope)
 }
 
 // describe counts a sample toward the peak and the idle time, and returns what other

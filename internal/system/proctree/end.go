@@ -14,10 +14,14 @@ const (
 // End asks the tree to end, and kills all of it after Grace, or as soon as urgent
 // says so. It returns once the processes are gone and their memory is back, or after
 // EndLimit. urgent is called often, with the bytes by which the tree has grown since
-// it was asked.
+// it was asked. A tree that has been sampled is asked at once, by that sample, so
+// that should be fresh.
 func (t *Tree) End(urgent func(grown int64) bool) {
 	began := time.Now()
-	lowest := t.Sample().Bytes
+	if t.members == nil {
+		t.Sample()
+	}
+	lowest := t.bytes
 	t.keepDaemons = true
 	t.terminate()
 	killing := false

@@ -71,6 +71,7 @@ type Tree struct {
 	keepDaemons bool
 	unmarked    map[int]bool // pids that are known not to have the Mark
 
+	bytes  int64 // at the last sample
 	cpu    time.Duration
 	shared sharedPages
 }
@@ -88,24 +89,26 @@ type Usage struct {
 
 // Sample measures the tree. Where its processes share pages, the figure is estimated
 // between exact readings, which are dear and so are rationed.
-func (t *Tree) Sample() Usage { return t.sample(sparing) }
-
-// SampleExactly is for a figure that a command may be ended on. Its ration of exact
-// readings is far larger.
-func (t *Tree) SampleExactly() Usage { return t.sample(generous) }
-
-func (t *Tree) sample(ration int) Usage {
+func (t *Tree) Sample() Usage {
 	before := t.members
 	work := t.refresh()
 	for pid, p := range t.members {
 		t.cpu += max(0, p.cpu-before[pid].cpu)
 	}
+	t.bytes = t.shared.total(t.members, sparing)
 	return Usage{
-		Bytes:   t.shared.total(t.members, ration),
+		Bytes:   t.bytes,
 		CPU:     t.cpu,
 		Stopped: t.members[t.scope.Root].stopped,
 		Work:    work,
 	}
+}
+
+// ExactBytes corrects the last sample's bytes, for a figure that a command may be ended
+// on. Its ration of exact readings is far larger. If no pages are shared, it is free.
+func (t *Tree) ExactBytes() int64 {
+	t.bytes = t.shared.total(t.members, generous)
+	return t.bytes
 }
 
 // PIDs returns the tree's processes now, in order.

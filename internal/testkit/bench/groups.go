@@ -53,6 +53,7 @@ func (b bench) againstFlock(setting string, freeFactor float64) {
 func (b bench) speed() {
 	b.with("HEAVY_LOCK_HISTORY=off").againstFlock("history off", 2.2)
 	b = b.remembering(0, 0)
+	b.settingsFile()
 	shims := filepath.Join(b.dir, "shims")
 	// The folder has all the usual rules, as if every program were installed.
 	rules := []string{"true heavy"}
@@ -65,6 +66,22 @@ func (b bench) speed() {
 	slow := interleaved(20, b.handOff(b.peer, b.ours), b.handOff(b.peer, b.peer), b.afterKill(b.ours), b.afterKill(b.flock))
 	b.row("hand-off behind the peer", slow[0].median(), 100, "ms", fmt.Sprintf("the peer behind itself: %.0f ms", slow[1].median()))
 	b.row("start after kill -9 of the holder", slow[2].median(), 100, "ms", fmt.Sprintf("flock: %.2f ms", slow[3].median()))
+}
+
+// settingsFile measures what reading one costs. Its settings ask for no other work.
+func (b bench) settingsFile() {
+	const content = `slots = 1
+		budget = "12G"
+		guard = false
+		timeout = "90s"
+		[needs]
+		"docker build" = "6G"
+		"npm run test:e2e*" = "alone"`
+	folder := filepath.Join(b.dir, "config", "heavy-lock")
+	must(os.MkdirAll(folder, 0o777))
+	must(os.WriteFile(filepath.Join(folder, "config.toml"), []byte(content), 0o644))
+	free := interleaved(2000, b.with("XDG_CONFIG_HOME="+filepath.Dir(folder)).free(b.ours), b.free(b.ours))
+	b.row("a settings file adds to a free lock", free[0].median()-free[1].median(), 0.3, "ms", "")
 }
 
 // longLine compares the hand-offs of a line of 200 with those of one of 20.
@@ -99,7 +116,6 @@ func (b bench) history() {
 		b.row("--history --summary, "+size.name, summary[0].median(), 100, "ms", "")
 		_, resident := full.idle(b.ours, 20, time.Second)
 		b.row("a waiter's memory, "+size.name, slices.Max(resident), 10, "MiB", "the largest of 20")
-		b.row("sampling 50 processes, "+size.name, 100*full.sampling(50), 0.5, "%", "of a core")
 		full.againstFlock(size.name, 2.5)
 	}
 }

@@ -44,13 +44,25 @@ var groups = []struct {
 	name    string
 	measure func(bench)
 }{
-	{"speed", bench.speed}, {"line", bench.line}, {"history", bench.history}, {"sharing", bench.sharing}, {"crowds", bench.crowds}, {"day", bench.day},
+	{"speed", bench.speed},
+	{"line", bench.line},
+	{"history", bench.history},
+	{"sharing", bench.sharing},
+	{"crowds", bench.crowds},
+	{"tree", bench.tree},
+	{"guard", bench.guard},
+	{"day", bench.day},
+	{"builds", bench.builds},
 }
 
 func main() {
 	flag.Parse()
-	if flag.Arg(0) == "work" {
+	switch flag.Arg(0) { // this program is also some of the commands that it wraps
+	case "work":
 		work(flag.Arg(1))
+		return
+	case "leak":
+		leak()
 		return
 	}
 	dir, err := os.MkdirTemp("", "heavy-lock-bench")
@@ -83,10 +95,13 @@ func newBench(dir string) bench {
 	flock, err := exec.LookPath("flock")
 	must(err)
 	return bench{
-		dir: dir, missed: new(int),
-		env:  []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "HEAVY_PROCESS_LOCK=" + filepath.Join(dir, "lock")},
-		ours: locker{filepath.Join(dir, "heavy-lock"), "--"}, peer: locker{filepath.Join(dir, "literalpeer"), "--"},
-		flock: locker{flock, filepath.Join(dir, "flock")},
+		dir: dir,
+		// Each run looks for a settings file, and finds none.
+		env:    []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "HEAVY_PROCESS_LOCK=" + filepath.Join(dir, "lock"), "XDG_CONFIG_HOME=" + dir + "/none"},
+		ours:   locker{filepath.Join(dir, "heavy-lock"), "--"},
+		peer:   locker{filepath.Join(dir, "literalpeer"), "--"},
+		flock:  locker{flock, filepath.Join(dir, "flock")},
+		missed: new(int),
 	}
 }
 

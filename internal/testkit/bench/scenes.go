@@ -115,18 +115,31 @@ func (b bench) afterKill(l locker) func() time.Duration {
 	}
 }
 
-// sampling returns the share of a core that a holder uses over a tree of n
-// processes, once the quick samples of the first seconds are over.
-func (b bench) sampling(n int) float64 {
-	const settle, watch = 6 * time.Second, 12 * time.Second
-	cmd := b.command(b.ours, "sh", "-c", fmt.Sprintf("for i in $(seq %d); do sleep 19 & done; wait", n-1))
+// The trees whose sampling is measured. Each lasts 19 seconds, and keeps a processor
+// busy, since a quiet tree is sampled less often.
+var (
+	fiftyProcesses = []string{"sh", "-c", "for i in $(seq 48); do sleep 19 & done; perl -e 'alarm 19; 1 while 1'; wait"}
+	// Each fork copies a page of its parent's every millisecond.
+	eightForks = []string{"perl", "-e", `$end = time + 20; vec($filled, 2 << 30, 8) = 1;
+		for (1..8) { fork or do { while (time < $end) { vec($filled, $page++ << 12, 8) = 1; select undef, undef, undef, 0.001 } exit } }
+		1 while time < $end; 1 while wait > 0`}
+)
+
+// sampling returns the percentage of a core that a holder uses over one of those trees,
+// once the quick samples of the first seconds are over.
+func (b bench) sampling(tree []string) float64 {
+	const (
+		settle = 6 * time.Second
+		watch  = 12 * time.Second
+	)
+	cmd := b.command(b.ours, tree...)
 	must(cmd.Start())
 	time.Sleep(settle)
 	before := cpuTime(cmd.Process.Pid)
 	time.Sleep(watch)
 	used := cpuTime(cmd.Process.Pid) - before
 	must(cmd.Wait())
-	return used.Seconds() / watch.Seconds()
+	return 100 * used.Seconds() / watch.Seconds()
 }
 
 // idle watches n waiters for d. For each it returns the CPU time a minute and

@@ -1,0 +1,135 @@
+//go:build linux && machine
+
+package machine
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+)
+
+// The tests take turns, since each needs the whole machine.
+
+const cgroups = "/sys/fs/cgroup"
+
+// A desk is the machine with an editor open, which is its largest process.
+type desk struct {
+	locktest.Sandbox
+	editor      *locktest.Process
+	killsBefore int
+}
+
+func newDesk(t *testing.T) desk {
+	d := desk{Sandbox: locktest.New(t)}
+	d.killsBefore = d.kernelKills()
+	d.editor = d.Start(d.Command("job", "editor", "350"))
+	d.editor.Stdout.Await("ready")
+	return d
+}
+
+func (d desk) kernelKills() int {
+	kills, err := strconv.Atoi(regexp.MustCompile(`\noom_kill (\d+)`).FindStringSubmatch(d.Read("/proc/vmstat"))[1])
+	require.NoError(d.T, err)
+	return kills
+}
+
+func (d desk) requireUnharmed() {
+	d.T.Helper()
+	require.Equal(d.T, d.killsBefore, d.kernelKills(), "the kernel has killed")
+	d.editor.Finish()
+	d.RequireClean()
+}
+
+// locked prepares a job that takes some MiB for each build, with the guard on.
+func (d desk) locked(mebibytes int, args ...string) *exec.Cmd {
+	cmd := d.Command("heavy-lock", append([]string{"--", "job"}, args...)...)
+	return locktest.With(cmd, fmt.Sprint("MIB=", mebibytes), "HEAVY_LOCK_GUARD=1")
+}
+
+// This shows that the scene is a real danger, and so that the next test can fail.
+func TestWithoutTheGuardTheKernelKillsTheEditor(t *testing.T) {
+	d := newDesk(t)
+	d.Start(locktest.With(d.locked(400, "workers"), "HEAVY_LOCK_GUARD=0")).Wait()
+	d.editor.Exits(locktest.Killed)
+	require.Greater(t, d.kernelKills(), d.killsBefore)
+}
+
+func TestTheGuardEndsFourGrowingWorkersAndTheEditorLives(t *testing.T) {
+	d := newDesk(t)
+	said := d.Start(d.locked(400, "workers")).Exits(137).Stderr.String()
+	t.Log(said)
+	require.Regexp(t, `the machine had only \d+ MiB of \d+ MiB left; free some memory, or turn the guard off`, said)
+	d.requireUnharmed()
+}
+
+func TestThreeBuildsThatHaveGrownSucceedByTheirSecondTry(t *testing.T) {
+	d := newDesk(t)
+	build := func(name string, mebibytes int) *locktest.Process {
+		return d.Start(locktest.With(d.locked(mebibytes, "build", name), "HEAVY_LOCK_SLOTS=4"))
+	}
+	names := []string{"a", "b", "c"}
+	for _, name := range names {
+		build(name, 40).Exits(0)
+	}
+	firstTries := map[string]*locktest.Process{}
+	for _, name := range names {
+		firstTries[name] = build(name, 300)
+	}
+	// Each that fails is run again at once, as an agent would.
+	var retries []*locktest.Process
+	locktest.Eventually(t, "each has had a try", func() bool {
+		for name, p := range firstTries {
+			if !p.Exited() {
+				continue
+			}
+			delete(firstTries, name)
+			if p.Wait() != 0 {
+				t.Log(name, p.Exits(137).Stderr)
+				retries = append(retries, build(name, 300))
+			}
+		}
+		return len(firstTries) == 0
+	})
+	require.NotEmpty(t, retries, "the three never ran short together")
+	for _, retry := range retries {
+		retry.Exits(0)
+	}
+	d.requireUnharmed()
+}
+
+func TestACgroupsLimitStandsForTheMachine(t *testing.T) {
+	for _, limit := range []string{"memory.max", "memory.high"} {
+		t.Run(limit, func(t *testing.T) {
+			d := newDesk(t)
+			// The limit is on the group above ours, as with systemd's slices.
+			limited := cgroups + "/with-" + limit
+			require.NoError(t, os.MkdirAll(limited+"/inner", 0o755))
+			d.Write(limited+"/"+limit, "400M")
+			group, err := os.Open(limited + "/inner")
+			require.NoError(t, err)
+			defer group.Close()
+			inside := func(cmd *exec.Cmd) *locktest.Process {
+				cmd.SysProcAttr.UseCgroupFD = true
+				cmd.SysProcAttr.CgroupFD = int(group.Fd())
+				return d.Start(cmd)
+			}
+
+			require.Regexp(t, `\nbudget +300 MiB +default\n`, inside(d.Command("heavy-lock", "--doctor")).Exits(0).Stdout.String())
+			inside(d.locked(200, "build")).Exits(0)
+			require.Contains(t, inside(d.locked(500, "build")).Exits(137).Stderr.String(), "the budget of 300 MiB was used up")
+
+			// With the editor closed, only the cgroup can run short.
+			d.requireUnharmed()
+			said := inside(locktest.With(d.locked(500, "build"), "HEAVY_LOCK_BUDGET=1T")).Exits(137).Stderr.String()
+			require.Contains(t, said, "of 400 MiB left")
+			require.Equal(t, d.killsBefore, d.kernelKills())
+		})
+	}
+}
