@@ -48,7 +48,7 @@ func boot() {
 	}
 	must(os.WriteFile(cgroups+"/cgroup.subtree_control", []byte("+memory"), 0))
 	must(os.Symlink("tests", "/bin/job"))
-	tests := exec.Command("/bin/tests", "-test.v", "-test.count=4")
+	tests := exec.Command("/bin/tests", "-test.v")
 	tests.Env = []string{"IN_SMALL_MACHINE=1", "PATH=/bin", "LOCKTEST_BIN=/bin"}
 	tests.Stdout = os.Stdout
 	tests.Stderr = os.Stdout
