@@ -58,3 +58,12 @@ func TestOnlyAGuardedCommandIsTheKernelsFirstChoice(t *testing.T) {
 		p.Finish()
 	}
 }
+
+func TestTheGuardSeesForksCopyTheirPages(t *testing.T) {
+	s := parallel(t, "perl")
+	// No process grows, so only an exact reading shows the 400 MiB.
+	const forks = `vec($filled, 100 << 20, 8) = 1;
+		for (1..3) { fork or do { vec($filled, $_ << 12, 8) = 1 for 0..25599; <STDIN>; exit } }
+		<STDIN>`
+	require.Contains(t, s.Start(guarded(s.wrapped("perl", "-e", forks))).Exits(137).Stderr.String(), ended)
+}

@@ -74,14 +74,16 @@ func (m *monitor) sample() time.Duration {
 		return pause
 	}
 
-	room := m.guard.room(activity)
+	room := m.guard.room(activity) - usage.Unseen
 	if room < 0 && activity.GuardedAtMs != 0 {
-		// No command is ended on an estimate.
+		// Memory may be short. No command is ended on an estimate, or spared by one.
 		activity.Use = m.tree.ExactBytes()
 		m.hold.AddPeak(activity.Use)
 		m.publish(activity)
 		if ended := m.guard.enforce(activity, m.treeOf); ended {
-			m.published = record.Activity{EndingAtMs: 1} // which the next sample must take back
+			// The guard has marked this run's note. So that the next sample takes the
+			// mark back, it must not find its own figures published already.
+			m.published.EndingAtMs = time.Now().UnixMilli()
 			return 0
 		}
 	}

@@ -25,6 +25,7 @@ type sharedPages struct {
 
 	began time.Time
 	spent time.Duration // on exact readings
+	last  time.Duration // on the last of them
 }
 
 // An overcount is a process's cheap figure less its exact one, as last known.
@@ -51,7 +52,9 @@ func (s *sharedPages) total(members map[int]process, ration int) int64 {
 	s.carryOver(members)
 	estimate := s.estimate(members)
 	outdated := s.stale || s.copiedAtMost(members) > estimate/20
-	if outdated && s.spent < firstAllowance+time.Since(s.began)/time.Duration(ration) {
+	// The next reading must fit the ration too, and will cost about what the last did.
+	affordable := s.spent+s.last < firstAllowance+time.Since(s.began)/time.Duration(ration)
+	if outdated && affordable {
 		s.readExactly(members)
 		estimate = s.estimate(members)
 	}
@@ -101,7 +104,10 @@ func (s *sharedPages) copiedAtMost(members map[int]process) (bytes int64) {
 // a process keeps its cheap figure.
 func (s *sharedPages) readExactly(members map[int]process) {
 	began := time.Now()
-	defer func() { s.spent += time.Since(began) }()
+	defer func() {
+		s.last = time.Since(began)
+		s.spent += s.last
+	}()
 	exact := make(map[int]overcount, len(members))
 	for pid, p := range members {
 		o := overcount{faultedBytes: p.faultedBytes}

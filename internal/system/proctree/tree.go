@@ -82,6 +82,7 @@ func New(scope Scope) *Tree { return &Tree{scope: scope, unmarked: map[int]bool{
 // Usage is a tree at one moment. All is zero on a system that cannot measure it.
 type Usage struct {
 	Bytes   int64         // without file-backed pages; a page that processes share counts once
+	Unseen  int64         // how many more it may use: shared pages copied since the last exact reading
 	CPU     time.Duration // the processor time that has been seen since the first sample
 	Stopped bool          // a signal has stopped the first process
 	Work    int           // about how many files or calls the sample took
@@ -98,6 +99,7 @@ func (t *Tree) Sample() Usage {
 	t.bytes = t.shared.total(t.members, sparing)
 	return Usage{
 		Bytes:   t.bytes,
+		Unseen:  t.shared.copiedAtMost(t.members),
 		CPU:     t.cpu,
 		Stopped: t.members[t.scope.Root].stopped,
 		Work:    work,
