@@ -5,7 +5,6 @@ package main
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"debug/buildinfo"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"github.com/heavylock/heavy-lock/magehelpers"
 )
 
+// stage is where one platform's files are gathered before they are packed.
 const stage = "dist/stage"
 
 // Archives writes an archive for each platform, and their checksums, to dist/.
@@ -33,17 +33,24 @@ func distribute(packages bool) error {
 	}
 	for _, goos := range []string{"darwin", "linux", "windows"} {
 		for _, goarch := range []string{"amd64", "arm64"} {
-			err := archive(goos, goarch)
-			if err == nil && packages && goos == "linux" {
-				err = linuxPackages(goarch)
-			}
-			err = cmp.Or(err, sh.Rm(stage))
-			if err != nil {
+			if err := distributeFor(goos, goarch, packages); err != nil {
 				return err
 			}
 		}
 	}
 	return checksums()
+}
+
+// distributeFor writes one platform's archive, and with packages set its packages too.
+func distributeFor(goos, goarch string, packages bool) error {
+	defer func() { _ = sh.Rm(stage) }()
+	if err := archive(goos, goarch); err != nil {
+		return err
+	}
+	if packages && goos == "linux" {
+		return linuxPackages(goarch)
+	}
+	return nil
 }
 
 // archive fills the stage, and packs it.
@@ -52,7 +59,10 @@ func archive(goos, goarch string) error {
 	if err := sh.RunWith(env, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", stage+"/", "./cmd/heavy-lock"); err != nil {
 		return err
 	}
-	if err := cmp.Or(sh.Copy(stage+"/LICENSE", "LICENSE"), sh.Run("go", "run", "./cmd/heavy-lock/internal/manual/write", stage)); err != nil {
+	if err := sh.Copy(stage+"/LICENSE", "LICENSE"); err != nil {
+		return err
+	}
+	if err := sh.Run("go", "run", "./cmd/heavy-lock/internal/manual/write", stage); err != nil {
 		return err
 	}
 	name := fmt.Sprintf("dist/heavy-lock_%s_%s", goos, goarch)
@@ -61,7 +71,10 @@ func archive(goos, goarch string) error {
 	}
 	var packed bytes.Buffer
 	zipper := zip.NewWriter(&packed)
-	if err := cmp.Or(zipper.AddFS(os.DirFS(stage)), zipper.Close()); err != nil {
+	if err := zipper.AddFS(os.DirFS(stage)); err != nil {
+		return err
+	}
+	if err := zipper.Close(); err != nil {
 		return err
 	}
 	return os.WriteFile(name+".zip", packed.Bytes(), 0o644)

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -25,11 +24,16 @@ func Wine() error {
 	}
 	defer func() { _ = sh.Rm(dir) }()
 	env := map[string]string{
-		"WINEPREFIX": dir + "/prefix", "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
-		"LOCKTEST_BIN": "Z:" + strings.ReplaceAll(dir+"/bin", "/", `\`),
+		"WINEPREFIX":       dir + "/prefix",
+		"WINEDEBUG":        "-all",
+		"WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+		"LOCKTEST_BIN":     "Z:" + strings.ReplaceAll(dir+"/bin", "/", `\`),
 	}
 	defer func() { _ = sh.RunWith(env, "/usr/lib/wine/wineserver", "--kill") }() // the server of this prefix alone
-	if err := cmp.Or(prepareWine(dir, env), buildForWine(dir+"/bin/")); err != nil {
+	if err := prepareWine(dir, env); err != nil {
+		return err
+	}
+	if err := buildForWine(dir + "/bin/"); err != nil {
 		return err
 	}
 	env["GOOS"] = "windows"
@@ -79,9 +83,11 @@ func buildForWine(bin string) error {
 	}
 	forTask := maps.Clone(windows)
 	forTask["GOFLAGS"] = strings.TrimSpace(string(taskFlags))
-	return cmp.Or(
-		sh.RunWith(windows, "go", "build", "-o", bin, "./cmd/heavy-lock"),
-		sh.RunWith(forTask, "go", "-C", "tools", "build", "-o", bin, "github.com/go-task/task/v3/cmd/task"),
-		sh.Run("go", "run", "github.com/magefile/mage", "-d", "testdata/mage", "-goos", "windows", "-goarch", "amd64", "-compile", bin+"magefile.exe"),
-	)
+	if err := sh.RunWith(windows, "go", "build", "-o", bin, "./cmd/heavy-lock"); err != nil {
+		return err
+	}
+	if err := sh.RunWith(forTask, "go", "-C", "tools", "build", "-o", bin, "github.com/go-task/task/v3/cmd/task"); err != nil {
+		return err
+	}
+	return sh.Run("go", "run", "github.com/magefile/mage", "-d", "testdata/mage", "-goos", "windows", "-goarch", "amd64", "-compile", bin+"magefile.exe")
 }

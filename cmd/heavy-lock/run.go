@@ -20,13 +20,11 @@ import (
 
 // runLocked runs a command under the lock, and exits as it did.
 func runLocked(inv invocation) {
-	// A run does one thing at a time, and waking a second thread only slows a
-	// hand-off. The switch costs more than that saves on a run that is over at once.
-	time.AfterFunc(15*time.Millisecond, func() {
-		runtime.GOMAXPROCS(1)
-		// It keeps next to nothing, and hundreds may wait: collect at 1 MiB, not at 4.
-		debug.SetGCPercent(25)
-	})
+	// A run does one thing at a time, and waking a second thread only slows it.
+	runtime.GOMAXPROCS(1)
+	// It keeps next to nothing, and hundreds may wait: collect at 1 MiB, not at 4. A
+	// run that is over at once is spared the collections.
+	time.AfterFunc(15*time.Millisecond, func() { debug.SetGCPercent(25) })
 	runner := supervise.NewRunner()
 	result := run(runner, inv)
 	reportLeftovers(result.Group)

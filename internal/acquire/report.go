@@ -25,7 +25,14 @@ const (
 func (r *Run) report(now time.Time) time.Duration {
 	if r.view.Holder != nil {
 		named := r.namedHolder()
-		next := r.reporter.waiting(heldBy{id: named.ID, note: named.Note, idle: r.view.Holder.Terms.IdleSinceMs != 0, advice: r.advice, ancestorHint: r.ancestorHint}, now)
+		holder := heldBy{
+			id:           named.ID,
+			note:         named.Note,
+			idle:         r.view.Holder.Terms.IdleSinceMs != 0,
+			advice:       r.advice,
+			ancestorHint: r.ancestorHint,
+		}
+		next := r.reporter.waiting(holder, now)
 		r.reporter.sayOnce(r.joinFailure())
 		return next
 	}

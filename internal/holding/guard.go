@@ -52,7 +52,13 @@ func (g *guard) look(own record.Activity, members []share.Listing) scene {
 	s := scene{self: -1, memory: plan.Memory{Budget: config.Budget, Total: g.total, Available: available()}}
 	if !g.hold.Shared() {
 		s.self = 0
-		s.loads = []plan.Load{{Use: own.Use, Need: config.Need, NeedGiven: config.NeedGiven, Alone: true, Guarded: own.GuardedAtMs != 0}}
+		s.loads = []plan.Load{{
+			Use:       own.Use,
+			Need:      config.Need,
+			NeedGiven: config.NeedGiven,
+			Alone:     true,
+			Guarded:   own.GuardedAtMs != 0,
+		}}
 	}
 	for i, member := range members {
 		terms := member.Terms
@@ -103,28 +109,35 @@ func (g *guard) pause(room int64, usage proctree.Usage) time.Duration {
 // enforce ends the hold's commands if it is the one to go, and reports whether it was.
 // It returns when they are gone. own must be published already.
 func (g *guard) enforce(own record.Activity, treeOf func(*Command) *proctree.Tree) (ended bool) {
-	var verdict *OutOfMemoryError
-	mustGo := func(members []share.Listing) bool {
-		verdict = g.look(own, members).verdict()
-		return verdict != nil
-	}
-	switch {
-	case !g.hold.Shared():
-		mustGo(nil)
-	case mustGo(g.hold.member.Members()):
-		// Decide again under the members' mutex, and leave the mark there that keeps
-		// the others from going too.
-		marked := own
-		marked.EndingAtMs = time.Now().UnixMilli()
-		if published := g.hold.member.PublishIf(marked, mustGo); !published {
-			return false
-		}
-	}
+	verdict := g.decide(own)
 	if verdict == nil {
 		return false
 	}
 	g.endCommands(verdict, treeOf)
 	return true
+}
+
+// decide returns why this hold must end its commands, or nil if it need not. For a
+// member, a verdict also leaves the mark in its note that keeps the others from going too.
+func (g *guard) decide(own record.Activity) *OutOfMemoryError {
+	if !g.hold.Shared() {
+		return g.look(own, nil).verdict()
+	}
+	// Ask first without the members' mutex, since the answer is usually no.
+	verdict := g.look(own, g.hold.member.Members()).verdict()
+	if verdict == nil {
+		return nil
+	}
+	marked := own
+	marked.EndingAtMs = time.Now().UnixMilli()
+	published := g.hold.member.PublishIf(marked, func(members []share.Listing) bool {
+		verdict = g.look(own, members).verdict()
+		return verdict != nil
+	})
+	if !published {
+		return nil
+	}
+	return verdict
 }
 
 // verdict says why this hold must end its commands, or is nil if it need not.
@@ -133,7 +146,13 @@ func (s scene) verdict() *OutOfMemoryError {
 	if shortage == plan.NoShortage || victim != s.self {
 		return nil
 	}
-	return &OutOfMemoryError{shortage: shortage, load: s.loads[victim], others: len(s.loads) - 1, limit: s.memory.Limit(s.loads), memory: s.memory}
+	return &OutOfMemoryError{
+		shortage: shortage,
+		load:     s.loads[victim],
+		others:   len(s.loads) - 1,
+		limit:    s.memory.Limit(s.loads),
+		memory:   s.memory,
+	}
 }
 
 // endCommands ends the tree of each command that runs, and waits until they are gone.

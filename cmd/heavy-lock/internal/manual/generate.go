@@ -15,10 +15,15 @@ func Files() map[string]string {
 	}
 }
 
+// manPage returns what Usage does, in roff.
 func manPage() string {
 	roff := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "~", `\(ti`).Replace
 	var out strings.Builder
-	out.WriteString(".TH HEAVY-LOCK 1 \"\" heavy-lock \"User Commands\"\n.SH NAME\nheavy\\-lock \\- one lock per machine for heavy commands\n.SH SYNOPSIS\n")
+	out.WriteString(`.TH HEAVY-LOCK 1 "" heavy-lock "User Commands"
+.SH NAME
+heavy\-lock \- one lock per machine for heavy commands
+.SH SYNOPSIS
+`)
 	for _, line := range synopsis {
 		fmt.Fprintf(&out, ".SY heavy\\-lock\n%s\n.YS\n", roff(line))
 	}
@@ -31,6 +36,9 @@ func manPage() string {
 	}
 	return out.String() + ".SH SEE ALSO\n.BR flock (1)\n"
 }
+
+// Each completion offers our flags before "--", and after it hands over to the
+// completion of the wrapped command.
 
 func bash() string {
 	var all, folders, values []string

@@ -39,8 +39,15 @@ type picture struct {
 
 // SVG draws a lane of waits and holds for each command, and their memory below.
 func SVG(out io.Writer, entries []history.Entry) error {
-	p := picture{out: out, axis: newAxis(entries), zone: proc.Zone(), lanes: map[int64]*lane{}, bottom: top}
+	p := picture{
+		out:    out,
+		axis:   newAxis(entries),
+		zone:   proc.Zone(),
+		lanes:  map[int64]*lane{},
+		bottom: top,
+	}
 	lanes := p.chooseLanes(entries)
+	// A lane's height depends on its rows, so place every hold before drawing any.
 	rows := make([]int, len(entries))
 	for i, e := range entries {
 		rows[i] = p.lanes[e.Key].place(e)
@@ -68,6 +75,7 @@ func SVG(out io.Writer, entries []history.Entry) error {
 	return err
 }
 
+// x returns where a moment lies across the picture.
 func (p picture) x(t time.Time) float64 { return left + (right-left)*p.axis.at(t) }
 
 // chooseLanes gives a lane to each of the commands that held the lock longest.
@@ -86,6 +94,8 @@ func (p picture) chooseLanes(entries []history.Entry) (lanes []*lane) {
 	return lanes
 }
 
+// drawAxis draws the times under the picture, and a dashed line wherever idle time
+// was left out.
 func (p picture) drawAxis() {
 	const ticks = 6
 	base := p.bottom + 30 + memoryHeight
@@ -101,11 +111,13 @@ func (p picture) drawAxis() {
 	}
 	for i, s := range p.axis.busy {
 		if s.cut {
-			fmt.Fprintf(p.out, `<path d="M%.1f %dV%.0f" stroke="#9ca3af" stroke-dasharray="3 4"/>`+"\n", (p.x(p.axis.busy[i-1].to)+p.x(s.from))/2, top, base)
+			middle := (p.x(p.axis.busy[i-1].to) + p.x(s.from)) / 2
+			fmt.Fprintf(p.out, `<path d="M%.1f %dV%.0f" stroke="#9ca3af" stroke-dasharray="3 4"/>`+"\n", middle, top, base)
 		}
 	}
 }
 
+// drawHolds draws each entry's wait and hold. rows has each one's row in its lane.
 func (p picture) drawHolds(entries []history.Entry, rows []int) {
 	for i, e := range entries {
 		l := p.lanes[e.Key]
@@ -122,11 +134,12 @@ func (p picture) drawHolds(entries []history.Entry, rows []int) {
 	}
 }
 
-// extent keeps the shortest hold in sight.
+// extent returns the left edge and the width of a bar, which is never too thin to see.
 func (p picture) extent(from, to time.Time) (x, w float64) {
 	return p.x(from), max(p.x(to)-p.x(from), 0.8)
 }
 
+// drawMemory draws the peaks of the holds under the lanes, piled up where they overlap.
 func (p picture) drawMemory(entries []history.Entry, lanes []*lane) {
 	blocks, highest := stack(memoryChanges(entries, p.lanes), lanes)
 	highest = max(highest, 2<<20)
@@ -150,6 +163,7 @@ func (p picture) describe(e history.Entry) string {
 		e.StartedAt.In(p.zone).Format(time.DateTime), text.Span(e.Waited), text.Span(e.Held), size(e.Peak), exitCode(e))
 }
 
+// rect draws a rectangle. It escapes the tooltip, and writes attributes as they are.
 func (p picture) rect(x, y, w, h float64, attributes, tooltip string) {
 	if tooltip != "" {
 		tooltip = "<title>" + xmlText(tooltip) + "</title>"
