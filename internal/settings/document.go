@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf16"
 
@@ -37,22 +39,48 @@ func (s *scalar) UnmarshalText(typed []byte) error {
 	return nil
 }
 
+// keyLimit keeps a run quick: the library takes time with the square of the keys.
+const keyLimit = 10_000
+
 // decode parses the file's bytes. An error names the line.
 func decode(data []byte) (doc document, unknownKeys []string, err error) {
 	data = toUTF8(data)
-	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&doc)
-	var unknown *toml.StrictMissingError
+	if keysAtMost(data) > keyLimit {
+		return doc, nil, fmt.Errorf("it has more than %d keys, counting each =, [ and . as one", keyLimit)
+	}
+	// The library's strict mode would list the unknown keys, but goes through the whole
+	// file again for each.
+	var everything map[string]any
+	err = toml.Unmarshal(data, &doc)
+	if err == nil {
+		err = toml.Unmarshal(data, &everything)
+	}
 	var bad *toml.DecodeError
-	switch {
-	case errors.As(err, &unknown):
-		for _, each := range unknown.Errors {
-			unknownKeys = append(unknownKeys, strings.Join(each.Key(), "."))
-		}
-		return doc, unknownKeys, nil
-	case errors.As(err, &bad):
+	if errors.As(err, &bad) {
 		return doc, nil, explain(bad, data)
 	}
-	return doc, nil, err
+	for _, key := range slices.Sorted(maps.Keys(everything)) {
+		if !isKnown(key) {
+			unknownKeys = append(unknownKeys, key)
+		}
+	}
+	return doc, unknownKeys, err
+}
+
+// isKnown reports whether a document has a field for a key, which may be in any case.
+func isKnown(key string) bool {
+	key = strings.ToLower(key)
+	return key == "needs" || slices.ContainsFunc(All, func(setting Setting) bool { return setting.Key == key })
+}
+
+// keysAtMost counts the marks that can make a key, on the lines that are not comments.
+func keysAtMost(data []byte) (n int) {
+	for _, line := range strings.Split(string(data), "\n") {
+		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			n += strings.Count(line, "=") + strings.Count(line, "[") + strings.Count(line, ".")
+		}
+	}
+	return n
 }
 
 // explain words an error for someone who may not know TOML, and quotes its line.

@@ -92,26 +92,28 @@ func TestABadFileIsRefusedWithItsKeyOrLine(t *testing.T) {
 	h := newHome(t)
 	h.env[EnvSlots] = "2" // which does not excuse the file's
 	for content, want := range map[string]string{
-		"slots = 0":                      `slots takes a whole number from 1 up, not "0"`,
-		"slots = 1.5":                    "slots takes a whole number",
-		"budget = 12":                    "budget takes a size with a unit",
-		"budget = ''":                    "budget takes a size with a unit",
-		"guard = 'maybe'":                "guard takes 1 or true",
-		"timeout = -1":                   "timeout takes off, seconds or a duration",
-		"history = ''":                   "history takes a folder or off",
-		"history = '$HOME/x'":            "history takes a folder or off: nothing expands the $",
-		"history = '~root/x'":            "history takes a folder or off: nothing expands the ~",
-		"\nbudget = 12G":                 "line 2, `budget = 12G`: ",
-		"budget = “12G”":                 "in plain quotes",
-		`history = "C:\Users\me"`:        "a path with backslashes in single ones",
-		"slots = [4]":                    "line 1, `slots = [4]`: slots is given twice, or has the wrong kind of value",
-		"slots = 1\nslots = 2":           "line 2, `slots = 2`: slots is given twice",
-		"[needs]\nnpm test = '1G'":       "line 2, `npm test = '1G'`: ",
-		"[needs]\nmake = 4":              `[needs] "make" takes "alone" or a size with a unit`,
-		"[needs]\n'./build.sh' = '1G'":   `[needs] "./build.sh" is not a rule`,
-		"[needs]\nbudget = '1G'":         `[needs] "budget" is a setting: move it above`,
-		"[needs":                         "line 1, `[needs`: ",
-		strings.Repeat("#", 1<<20) + "#": "it is larger than 1 MiB",
+		"slots = 0":                             `slots takes a whole number from 1 up, not "0"`,
+		"slots = 1.5":                           "slots takes a whole number",
+		"budget = 12":                           "budget takes a size with a unit",
+		"budget = ''":                           "budget takes a size with a unit",
+		"guard = 'maybe'":                       "guard takes 1 or true",
+		"timeout = -1":                          "timeout takes off, seconds or a duration",
+		"history = ''":                          "history takes a folder or off",
+		"history = '$HOME/x'":                   "history takes a folder or off: nothing expands the $",
+		"history = '~root/x'":                   "history takes a folder or off: nothing expands the ~",
+		"\nbudget = 12G":                        "line 2, `budget = 12G`: ",
+		"budget = “12G”":                        "in plain quotes",
+		`history = "C:\Users\me"`:               "a path with backslashes in single ones",
+		"slots = [4]":                           "line 1, `slots = [4]`: slots is given twice, or has the wrong kind of value",
+		"slots = 1\nslots = 2":                  "line 2, `slots = 2`: slots is given twice",
+		"[needs]\nnpm test = '1G'":              "line 2, `npm test = '1G'`: ",
+		"[needs]\nmake = 4":                     `[needs] "make" takes "alone" or a size with a unit`,
+		"[needs]\n'./build.sh' = '1G'":          `[needs] "./build.sh" is not a rule`,
+		"[needs]\nbudget = '1G'":                `[needs] "budget" is a setting: move it above`,
+		"[needs":                                "line 1, `[needs`: ",
+		strings.Repeat("#", 1<<20) + "#":        "it is larger than 1 MiB",
+		strings.Repeat("[[a]]\n", 100_000):      "it has more than 10000 keys",
+		strings.Repeat("a.", 100_000) + "b = 1": "it has more than 10000 keys",
 	} {
 		_, err := h.read(content)
 		require.ErrorAs(t, err, new(*BadValue), want)
@@ -125,7 +127,7 @@ func TestAnUnknownKeyOnlyWarns(t *testing.T) {
 	h := newHome(t)
 	p := h.mustRead("slot = 2\nguard = true\n[later]\nkey = [1]")
 	require.True(t, p.Guard)
-	require.Equal(t, []string{h.file() + " has keys that this build does not know: slot, later"}, p.Warnings)
+	require.Equal(t, []string{h.file() + " has keys that this build does not know: later, slot"}, p.Warnings)
 }
 
 func TestAVariableWinsOverTheFile(t *testing.T) {

@@ -56,8 +56,10 @@ func identifyCall(program string, args []string) string {
 // realPrograms yields each program on PATH that has a name, and is not a shim.
 func realPrograms(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		own, _ := os.Executable()
 		for path, err := range supervise.Candidates(name) {
-			if err != nil {
+			// A shim meets itself first, and need not read its rules again to know that.
+			if err != nil || sameFile(path, own) {
 				continue
 			}
 			if shim, err := at(path); shim == nil && err == nil && !yield(path) {

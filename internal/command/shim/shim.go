@@ -70,13 +70,8 @@ func Stray() string {
 	if err != nil || strings.Contains(strings.ToLower(name), ownName) {
 		return ""
 	}
-	if rule.IsUsualProgram(name) {
+	if rule.IsUsualProgram(name) || Installed(name) {
 		return path
-	}
-	for other := range realPrograms(name) {
-		if !sameFile(other, path) {
-			return path
-		}
 	}
 	return ""
 }

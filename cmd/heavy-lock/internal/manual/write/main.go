@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"log"
 	"os"
 	"path/filepath"
@@ -14,7 +13,10 @@ import (
 func main() {
 	for name, content := range manual.Files() {
 		path := filepath.Join(os.Args[1], name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			log.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 			log.Fatal(err)
 		}
 	}
