@@ -76,7 +76,7 @@ func (t *terminal) expect(pattern string) (group string) {
 		rest := t.screen.String()[t.seen:]
 		at := re.FindStringSubmatchIndex(rest)
 		if at != nil {
-			t.seen = t.seen + at[1]
+			t.seen += at[1]
 			group = rest[at[len(at)-2]:at[len(at)-1]]
 		}
 		return at != nil

@@ -72,7 +72,7 @@ func (t Terms) AddTo(object []byte) []byte {
 // padded to the same length whatever it says, so that it can be written over in place.
 func (a Activity) Encode() []byte {
 	var members [][]byte
-	for _, f := range a.fields() {
+	for _, f := range a.changingFields() {
 		members = append(members, fmt.Appendf(nil, `"%s":%16d`, f.key, *f.value))
 	}
 	return bytes.Join(members, []byte(","))
@@ -98,7 +98,7 @@ func (t *Terms) fixedFields() []field {
 	}
 }
 
-func (a *Activity) fields() []field {
+func (a *Activity) changingFields() []field {
 	return []field{
 		{"useBytes", &a.Use},
 		{"idleSinceMs", &a.IdleSinceMs},
@@ -108,7 +108,7 @@ func (a *Activity) fields() []field {
 }
 
 func decodeTerms(o object) (t Terms) {
-	for _, f := range append(t.fixedFields(), t.Activity.fields()...) {
+	for _, f := range append(t.fixedFields(), t.changingFields()...) {
 		var value float64
 		if o.number(f.key, &value) && value > 0 {
 			*f.value = int64(min(value, exactLimit))
