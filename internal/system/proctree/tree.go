@@ -49,8 +49,8 @@ type process struct {
 	started int64 // in the system's own unit; tells a reused pid from the first
 	parent  int
 	group   int
-	session int
-	threads int
+	session int //nolint:unused,nolintlint // only Linux tells it with the rest
+	threads int //nolint:unused,nolintlint // only Linux lists children by thread
 	stopped bool
 	cpu     time.Duration // with that of the children that it has waited for
 	bytes   int64         // without file-backed pages, and with shared ones in full
