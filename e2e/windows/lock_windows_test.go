@@ -140,7 +140,7 @@ func TestMageTaskTheCommandAndTheLibraryExcludeEachOther(t *testing.T) {
 includes: {heavy: ./heavy-lock.yml}
 env: {WHO: root}
 tasks:
-  ci: {env: {WHO: ta}, cmds: ['job note:$WHO{{.V}} wait:task', heavy-lock --no-wait -- job]}
+  ci: {env: {WHO: ta}, cmds: ['job note:${WHO}{{.V}} wait:task', heavy-lock --no-wait -- job]}
 `)
 	library := s.Hold()
 	builds := map[string]*locktest.Process{
