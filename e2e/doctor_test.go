@@ -117,6 +117,7 @@ func TestEachFaultThatTheDoctorFinds(t *testing.T) {
 			p.Write("home/.bash_profile", "PATH='"+p.plainPath()+":"+p.In("my shims")+"'")
 		},
 		`the login shell .* it ended without running its command\n`: func(p patient) { p.Write("home/.bash_profile", "exit 0") },
+		`the login shell .* without a temporary file: .*\n.*TMPDIR`: func(p patient) { p.set("TMPDIR=" + p.In("none")) },
 		`the login shell /no/shell did not give its PATH: .*\n`:     func(p patient) { p.set("SHELL=/no/shell") },
 	} {
 		t.Run(want, func(t *testing.T) {

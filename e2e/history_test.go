@@ -123,7 +123,7 @@ func TestAWaiterIsToldItsPlaceAndItsWait(t *testing.T) {
 	s.holder()
 	for _, step := range [][2]string{
 		{"known", `next in line; expected to start in about (10|[7-9])m \d+s`},
-		{"stranger", `1 ahead in line; expected to start in about (70|6[7-9])m \d+s`},
+		{"newcomer", `1 ahead in line; expected to start in about (70|6[7-9])m \d+s`},
 		{"last", `2 ahead in line; expected to start in at least (70|6[7-9])m \d+s`},
 	} {
 		p := s.waiting(s.wrapped("echo", step[0]))

@@ -35,10 +35,10 @@ func TestLightWorkRunsBesideAStrangerButAnotherStrangerWaits(t *testing.T) {
 	s.holding(sharing(s.wrapped()))
 	require.Empty(t, s.Start(sharing(s.wrapped("echo", "light"))).Exits(0).Stderr.String())
 	const why = "the first in line needs 750 MiB, and 750 MiB of the budget of 1000 MiB is taken\n"
-	s.waiting(sharing(s.wrapped("echo", "stranger"))).Stderr.Await("\nheavy-lock: next in line; " + why)
+	s.waiting(sharing(s.wrapped("echo", "newcomer"))).Stderr.Await("\nheavy-lock: next in line; " + why)
 	// It leaves the first in line its slot and its memory.
 	s.holding(s.needing("200M"))
-	require.Regexp(t, `\nholder .* 750 MiB .*\nholder .* 200 MiB .*\n1 .* 750 MiB .*stranger\nthe first in line needs 750 MiB, and 950 MiB of`,
+	require.Regexp(t, `\nholder .* 750 MiB .*\nholder .* 200 MiB .*\n1 .* 750 MiB .*newcomer\nthe first in line needs 750 MiB, and 950 MiB of`,
 		s.Run("heavy-lock", "--status").Stdout.String())
 }
 

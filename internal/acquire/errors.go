@@ -63,7 +63,7 @@ func withHint(path string, err error) error {
 	if refused && errors.As(err, new(*fs.PathError)) {
 		// Another path is the last resort: a run that has its own excludes nobody.
 		return fmt.Errorf("%w; if a sandbox is the cause, make the folder %s and let the sandbox write there "+
-			"(Claude Code: sandbox.filesystem.allowWrite; Codex: writable_roots under [sandbox_workspace_write]); "+
+			"(Claude Code: sandbox.filesystem.allowWrite; Codex: writable_roots under [sandbox_workspace_write], or the permission profile); "+
 			"otherwise fix that, or set %s for every run to a file in a writable folder that supports hard links",
 			err, filepath.Dir(path), settings.EnvPath)
 	}

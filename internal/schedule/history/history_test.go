@@ -134,7 +134,7 @@ func TestWhatACommandIsAllowed(t *testing.T) {
 	add(4, 80, new(int))
 	require.Equal(t, []int64{150, 750}, []int64{need(3, 9), need(7, 9)})
 	add(5, 20, new(int))
-	require.Equal(t, []int64{240, 750, 1000}, []int64{need(7, 9), need(7, 8), need(2, 9)}, "three relatives vouch for a stranger")
+	require.Equal(t, []int64{240, 750, 1000}, []int64{need(7, 9), need(7, 8), need(2, 9)}, "three relatives vouch for a new command")
 }
 
 func TestOnlyAGitFolderWithHEADIsARepository(t *testing.T) {

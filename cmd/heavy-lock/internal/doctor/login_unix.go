@@ -28,8 +28,18 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 	}
 	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 	name := "the login shell " + shell
+	answer, err := os.CreateTemp("", "heavy-lock-doctor")
+	if err != nil {
+		return []finding{{
+			what: fmt.Sprintf("%s cannot be asked without a temporary file: %v", name, err),
+			fix:  "set TMPDIR to a folder that can be written",
+		}}
+	}
+	_ = answer.Close()
+	defer func() { _ = os.Remove(answer.Name()) }()
+
 	// It must find them by itself: an agent that a desktop starts does not have our PATH.
-	loginPath, err := askLoginShell(shell, strings.Join(shim.Without(pathList), ":"))
+	loginPath, err := askLoginShell(shell, strings.Join(shim.Without(pathList), ":"), answer.Name())
 	if err != nil {
 		return []finding{{
 			what: fmt.Sprintf("%s did not give its PATH: %v", name, err),
@@ -54,19 +64,12 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 
 // askLoginShell returns the PATH that a login shell gives its commands. The answer
 // comes in a file, so that nothing that a profile prints can pass for it.
-func askLoginShell(shell, startingPath string) (string, error) {
-	answer, err := os.CreateTemp("", "heavy-lock-doctor")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.Remove(answer.Name()) }()
-	defer answer.Close()
-
+func askLoginShell(shell, startingPath, answerFile string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), loginPatience)
 	defer cancel()
 	// Every shell, fish too, can run this line.
 	cmd := exec.CommandContext(ctx, shell, "-l", "-c", `/bin/sh -c 'printf %s "$PATH" >"$HEAVY_LOCK_DOCTOR_ANSWER"'`)
-	cmd.Env = append(os.Environ(), "PATH="+startingPath, "HEAVY_LOCK_DOCTOR_ANSWER="+answer.Name())
+	cmd.Env = append(os.Environ(), "PATH="+startingPath, "HEAVY_LOCK_DOCTOR_ANSWER="+answerFile)
 	// In its own session it cannot take the terminal, and can be ended with its children.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -74,7 +77,7 @@ func askLoginShell(shell, startingPath string) (string, error) {
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("it had not ended after %v", loginPatience)
 	}
-	pathList, err := os.ReadFile(answer.Name())
+	pathList, err := os.ReadFile(answerFile)
 	if len(pathList) == 0 {
 		return "", cmp.Or(runErr, err, errors.New("it ended without running its command"))
 	}
