@@ -6,10 +6,12 @@ import (
 	"flag"
 	"log"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +28,7 @@ var scratch string
 // Main runs a package's tests with no way to the real lock, history or settings, and with nothing
 // inherited that would skip or join one.
 func Main(m *testing.M) {
+	stopIgnoringSignals()
 	var err error
 	scratch, err = os.MkdirTemp("", "locktest")
 	if err != nil {
@@ -142,4 +145,14 @@ func (s Sandbox) AwaitPID(name string) int {
 	pid, err := strconv.Atoi(strings.TrimSpace(s.Read(name)))
 	require.NoError(s.T, err)
 	return pid
+}
+
+// stopIgnoringSignals matters under nohup, or in a script's background. Every child would
+// inherit a signal that is ignored, but gets the default action for one that is caught.
+func stopIgnoringSignals() {
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 }
