@@ -29,7 +29,7 @@ func Wine() error {
 		"WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
 		"LOCKTEST_BIN":     "Z:" + strings.ReplaceAll(dir+"/bin", "/", `\`),
 	}
-	defer func() { _ = sh.RunWith(env, "/usr/lib/wine/wineserver", "--kill") }() // the server of this prefix alone
+	defer func() { _ = sh.RunWith(env, wineServer, "--kill") }() // the server of this prefix alone
 	if err := prepareWine(dir, env); err != nil {
 		return err
 	}
@@ -45,7 +45,9 @@ func Wine() error {
 // then a new process would find its heap where Windows has a fixed page, and fail.
 const wine = "setarch -R /usr/lib/wine/wine64"
 
-// prepareWine makes up for three things that Go needs and Wine 8 lacks.
+const wineServer = "/usr/lib/wine/wineserver"
+
+// prepareWine starts Wine, and makes up for three things that Go needs and Wine 8 lacks.
 func prepareWine(dir string, env map[string]string) error {
 	goroot, err := sh.Output("go", "env", "GOROOT")
 	if err != nil {
@@ -66,6 +68,11 @@ func prepareWine(dir string, env map[string]string) error {
 		strings.Fields(wine + " winecfg -v win10"), // a new prefix claims to be Windows 7
 		{"x86_64-w64-mingw32-as", "-o", dir + "/nothing.o", os.DevNull},
 		{"x86_64-w64-mingw32-ld", "--shared", "--entry=0", "-o", dir + "/prefix/drive_c/windows/system32/bcryptprimitives.dll", dir + "/nothing.o", dir + "/random.def"},
+		// Wine's services keep the output of the program that starts them, and go test fails
+		// a test whose output stays open. So start them here, to stay for 30 minutes.
+		{wineServer, "--wait"},
+		{wineServer, "--persistent=1800"},
+		strings.Fields(wine + " cmd /c exit"),
 	} {
 		if err := sh.RunWith(env, line[0], line[1:]...); err != nil {
 			return err
