@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [mage, compat, sandbox, installed, machine]
+  build-tags: [mage, compat, sandbox, installed, machine, real]
 
 linters:
   enable:

@@ -30,9 +30,13 @@ func Sandbox() error { return tagged("sandbox", "Sandbox") }
 // completions, and removes it. It needs root on Debian.
 func Installed() error { return tagged("installed", "Installed") }
 
+// Real tries the guard, nested runs and the shims on real tools: Node, Python, Go,
+// Turborepo, Make and CMake. It installs Turborepo and pnpm with npm.
+func Real() error { return tagged("real", "Real") }
+
 // tagged runs the tests in e2e that a build tag adds.
 func tagged(tag, prefix string) error {
-	return sh.RunVLocked("go", "test", "-count=1", "-tags", tag, "-run", "^Test"+prefix, "./e2e")
+	return sh.RunVLocked("go", "test", "-count=1", "-timeout=30m", "-tags", tag, "-run", "^Test"+prefix, "./e2e")
 }
 
 // Lint checks all Go code and the GitHub workflow.

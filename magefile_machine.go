@@ -34,8 +34,13 @@ func Machine() error {
 	if err != nil {
 		return err
 	}
+	disk := filepath.Join(dir, "swap")
+	if err := sh.Run("truncate", "--size=1G", disk); err != nil {
+		return err
+	}
 	console := filepath.Join(dir, "console")
 	bootErr := sh.Run("timeout", "20m", "qemu-system-x86_64", "-m", "1024", "-smp", "2", "-nic", "none", "-display", "none", "-no-reboot",
+		"-drive", "file="+disk+",format=raw,if=none,id=swap,cache=unsafe", "-device", "nvme,serial=swap,drive=swap",
 		"-kernel", kernel, "-initrd", initramfs, "-append", "console=ttyS0 loglevel=1 panic=-1 rdinit=/bin/tests", "-serial", "file:"+console)
 	printed, readErr := os.ReadFile(console)
 	fmt.Print(string(printed))
@@ -65,8 +70,8 @@ func fetchKernel(dir string) (path string, err error) {
 	return filepath.Join(dir, "boot", "vmlinuz-"+release), runScript(script, dir, release)
 }
 
-// packInitramfs writes the machine's whole file system in dir: heavy-lock, a shell for
-// its keeper, and the tests, which are the machine's init too.
+// packInitramfs writes the machine's whole file system in dir: heavy-lock, busybox for
+// its keeper and the swap, and the tests, which are the machine's init too.
 func packInitramfs(dir string) (path string, err error) {
 	static := map[string]string{"GOOS": "linux", "GOARCH": "amd64", "CGO_ENABLED": "0"}
 	bin := filepath.Join(dir, "root", "bin")
@@ -77,7 +82,7 @@ func packInitramfs(dir string) (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(dir, "initramfs")
-	return path, runScript(`cd "$0/root" && cp /bin/busybox bin/sh && find bin | cpio --create --format=newc --quiet >"$1"`, dir, path)
+	return path, runScript(`cd "$0/root" && cp /bin/busybox bin && ln -s busybox bin/sh && find bin | cpio --create --format=newc --quiet >"$1"`, dir, path)
 }
 
 // runScript does not use Mage's sh, which would expand the script's $0 itself.

@@ -61,6 +61,8 @@ ok CI is not set
 ok the lock can be written
 ok the history can be written
 ok the settings file is sound
+ok a child process can be found and measured
+ok the guard can see .*
 ok the shims in /work/my shims are this build
 ok they come before their real programs on PATH
 ok the login shell .*bash has the shims too

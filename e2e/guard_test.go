@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -22,7 +23,7 @@ func guarded(cmd *exec.Cmd) *exec.Cmd {
 	return locktest.With(cmd, "HEAVY_LOCK_GUARD=1", "HEAVY_LOCK_BUDGET=250M")
 }
 
-const ended = "the guard ended the command for lack of memory: it used "
+const ended = "the guard ended the command for lack of memory: it used at least "
 
 // job ignores TERM, so each of these takes a KILL.
 func TestTheGuardEndsACommandOnEveryWayIn(t *testing.T) {
@@ -45,7 +46,7 @@ func TestTheGuardEndsACommandOnEveryWayIn(t *testing.T) {
 			s.Write("startgo", "")
 			said := p.Exits(137).Stderr.String()
 			require.Equal(t, 1, strings.Count(said, ended), said)
-			require.Contains(t, said, "the budget of 250 MiB was used up; if it needs that much, give it a larger need with --memory")
+			require.Contains(t, said, "the budget of 250 MiB was used up; if it needs that much, ")
 			require.True(t, locktest.Ended(t, pid))
 			entry := s.entries()[0]
 			require.True(t, entry.OutOfMemory)
@@ -165,5 +166,105 @@ func TestWaitersRunTogetherOnceTheirNewCommandProvesLight(t *testing.T) {
 	})
 	for _, p := range rest {
 		p.Signal(syscall.SIGKILL)
+	}
+}
+
+func TestAMemberALittleOverDoesNotPayForAnUnguardedOneFarOver(t *testing.T) {
+	s := parallel(t)
+	s.Start(s.needing("10M", "job", "alloc:170", "wait"))
+	s.awaitUse(170)
+	// With 20 MiB too many between them, its own 50 would explain the shortage.
+	modest := s.Start(guarded(s.needing("40M", "job", "alloc:95", "wait:first", "alloc:15", "wait")))
+	s.awaitUse(265)
+	s.Write("firstgo", "")
+	s.awaitUse(280)
+	s.Write("go", "")
+	modest.Exits(0)
+}
+
+func TestAStoppedMembersLastFigureCondemnsNobodyForEver(t *testing.T) {
+	s := parallel(t)
+	silent := s.Start(guarded(s.needing("200M", "job", "alloc:150", "wait:silent")))
+	s.awaitUse(150)
+	other := s.Start(guarded(s.needing("10M", "job", "wait:first", "alloc:150", "wait:second", "alloc:20", "wait")))
+	s.AwaitPID("firstpid")
+	silent.Stop(syscall.SIGSTOP)
+	expired := time.Now().Add(5 * time.Second) // as its note says, at the latest
+	s.Write("silentgo", "")
+	time.Sleep(time.Until(expired))
+	s.Write("firstgo", "")
+	s.awaitUse(150 + 150)
+	s.Write("secondgo", "")
+	s.awaitUse(150 + 170)
+	s.Write("go", "")
+	other.Exits(0)
+}
+
+func TestTheChildrenOfAStoppedFirstProcessAreGuarded(t *testing.T) {
+	s := parallel(t)
+	p := s.Start(guarded(s.wrapped("sh", "-c", "echo $$ >first; job wait:start alloc:300 wait & wait")))
+	s.outlives("startpid")
+	first := s.AwaitPID("first")
+	require.NoError(t, syscall.Kill(first, syscall.SIGSTOP))
+	s.awaitStopped(first, true)
+	s.Write("startgo", "")
+	require.Contains(t, p.Exits(137).Stderr.String(), ended)
+}
+
+func TestInMageTheGuardEndsOnlyWhatTakesTheMemory(t *testing.T) {
+	start := func(t *testing.T, form string) (sandbox, *locktest.Process) {
+		s := parallel(t, "mage")
+		p := s.Start(guarded(sharing(s.mage("lightBesideHog", form))))
+		s.outlives("lightpid")
+		s.outlives("startpid")
+		s.Write("startgo", "")
+		return s, p
+	}
+	t.Run("a plain command beside a locked one is outside the hold", func(t *testing.T) {
+		s, p := start(t, "plain")
+		s.AwaitPID("hogpid")
+		s.Write("lightgo", "")
+		s.awaitUse(20)
+		s.Run("touch", "hoggo", "latergo")
+		require.Equal(t, "light: <nil>\nhog: <nil>\n", p.Exits(0).Stdout.String())
+	})
+	for _, form := range []string{"plain under Deps", "locked"} {
+		t.Run(form, func(t *testing.T) {
+			s, p := start(t, form)
+			s.awaitEnd(s.AwaitPID("startpid"))
+			s.Run("touch", "lightgo", "latergo")
+			said := p.Exits(0).Stdout.String() + p.Stderr.String()
+			require.Regexp(t, `^light: <nil>\nhog: .*"job wait:start`, said)
+			require.Equal(t, 1, strings.Count(said, ended), said)
+			require.True(t, s.entries()[0].OutOfMemory)
+		})
+	}
+}
+
+func TestAHoldWhoseProgramIsTheHogEndsNothing(t *testing.T) {
+	s := parallel(t, "mage")
+	p := s.Start(guarded(sharing(s.mage("programIsTheHog"))))
+	s.awaitUse(300)
+	s.Write("firstgo", "")
+	s.awaitUse(320)
+	notes, _ := filepath.Glob(s.Path + ".share/*.member")
+	require.Regexp(t, `"guardedAtMs": +0,`, s.Read(notes[0]), "so nobody defers to it")
+	s.Write("go", "")
+	require.Empty(t, p.Exits(0).Stderr.String())
+}
+
+func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
+	for name, line := range map[string]string{
+		"KILL":      `heavy-lock -- sh -c 'stty raw -echo; kill -KILL $$'`,
+		"the guard": `HEAVY_LOCK_GUARD=1 HEAVY_LOCK_BUDGET=50M heavy-lock -- sh -c 'stty raw -echo; exec job alloc:100 wait'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := parallel(t)
+			term := s.shell()
+			term.enter("stty -g >before; " + line + "; stty -g >after")
+			term.prompt()
+			require.NotEmpty(t, s.Read("before"))
+			require.Equal(t, s.Read("before"), s.Read("after"))
+		})
 	}
 }

@@ -60,11 +60,21 @@ func job(steps []string) {
 			must(unix.Munmap(allocated))
 		case "note":
 			note(name)
+		case "spawn":
+			for range 3000 {
+				must(exec.Command("true").Run())
+			}
 		default:
-			log.Fatalf("unknown step %q", step)
+			if systemSteps[step] == nil {
+				log.Fatalf("unknown step %q", step)
+			}
+			systemSteps[step](name)
 		}
 	}
 }
+
+// systemSteps are those of job's steps that only one system has.
+var systemSteps = map[string]func(name string){}
 
 var allocated []byte
 

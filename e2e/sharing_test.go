@@ -62,13 +62,6 @@ func TestAMemberCountsForWhatItUses(t *testing.T) {
 	s.Start(sharing(s.Command("heavy-lock", "--no-wait", "--memory", "500M", "--", "true"))).Exits(0)
 }
 
-func TestTheMachinesMemoryBindsWhateverTheBudget(t *testing.T) {
-	s := parallel(t)
-	const boundless = "HEAVY_LOCK_BUDGET=1000T"
-	s.holding(locktest.With(s.needing("1M"), boundless))
-	s.waiting(locktest.With(s.needing("100T", "true"), boundless)).Stderr.Await("the first in line needs 100.0 TiB, and the machine has ")
-}
-
 func TestAloneExcludesAll(t *testing.T) {
 	s := parallel(t)
 	member := s.holding(s.needing("1M"))

@@ -67,3 +67,10 @@ func TestTheGuardSeesForksCopyTheirPages(t *testing.T) {
 		<STDIN>`
 	require.Contains(t, s.Start(guarded(s.wrapped("perl", "-e", forks))).Exits(137).Stderr.String(), ended)
 }
+
+func TestTheMachinesMemoryBindsWhateverTheBudget(t *testing.T) {
+	s := parallel(t)
+	const boundless = "HEAVY_LOCK_BUDGET=1000T"
+	s.holding(locktest.With(s.needing("1M"), boundless))
+	s.waiting(locktest.With(s.needing("100T", "true"), boundless)).Stderr.Await("the first in line needs 100.0 TiB, and the machine has ")
+}

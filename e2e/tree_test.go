@@ -17,15 +17,17 @@ import (
 // samples, so by then their peaks have that much too.
 func (s sandbox) awaitUse(mebibytes int64) {
 	s.T.Helper()
-	locktest.Eventually(s.T, fmt.Sprint("the holders use ", mebibytes, " MiB"), func() bool {
-		var status struct{ Running []struct{ MemoryBytes int64 } }
-		require.NoError(s.T, json.Unmarshal([]byte(s.Run("heavy-lock", "--status", "--json").Stdout.String()), &status))
-		var used int64
-		for _, holder := range status.Running {
-			used += holder.MemoryBytes
-		}
-		return used>>20 >= mebibytes
-	})
+	locktest.Eventually(s.T, fmt.Sprint("the holders use ", mebibytes, " MiB"), func() bool { return s.usedMiB() >= mebibytes })
+}
+
+func (s sandbox) usedMiB() int64 {
+	var status struct{ Running []struct{ MemoryBytes int64 } }
+	require.NoError(s.T, json.Unmarshal([]byte(s.Run("heavy-lock", "--status", "--json").Stdout.String()), &status))
+	var used int64
+	for _, holder := range status.Running {
+		used += holder.MemoryBytes
+	}
+	return used >> 20
 }
 
 // outlives returns the pid in a file, and kills that process when the test ends.

@@ -37,7 +37,7 @@ import (
 func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 	opts.Command = cmp.Or(opts.Command, strings.Join(cmd.Args, " "))
 	call := opts.call()
-	call.OneCommand = true
+	call.CountProgram = false
 	call.Argv = cmd.Args
 	return do(ctx, call, func(ctx context.Context) error {
 		hold, _ := FromContext(ctx)

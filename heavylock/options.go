@@ -47,5 +47,5 @@ type Options struct {
 }
 
 func (o Options) call() acquire.Call {
-	return acquire.Call{Options: acquire.Options(o)}
+	return acquire.Call{Options: acquire.Options(o), CountProgram: true}
 }

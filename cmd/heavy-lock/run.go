@@ -61,7 +61,7 @@ func run(runner *supervise.Runner, inv invocation) supervise.Result {
 		return result
 	}
 	hold.WarnIfHung()
-	runner.AdoptOrphans()
+	runner.AdoptOrphans(settings.EnvID + "=" + hold.ID())
 	command := hold.NewCommand()
 	result := execute(runner, inv, handle.Env(), command.Watch)
 	hold.AddPeak(result.Peak)
@@ -92,7 +92,7 @@ func reportLeftovers(group int) {
 		return
 	}
 	tree := proctree.New(proctree.Scope{Group: group})
-	if bytes := tree.Sample().Bytes; bytes > heavy {
+	if bytes := new(proctree.Meter).Sample(tree).Bytes; bytes > heavy {
 		pids := strings.Trim(fmt.Sprint(tree.PIDs()), "[]")
 		say("the command left processes that use %s, and that run on without the lock: pid %s", text.Size(bytes), pids)
 	}
@@ -122,7 +122,7 @@ func execute(runner *supervise.Runner, inv invocation, env []string, watch proct
 
 // takeLock waits for the lock, for as long as the flags and the settings allow.
 func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
-	call := acquire.Call{FromCommandLine: true, OneCommand: true, Argv: inv.typed, Options: acquire.Options{
+	call := acquire.Call{Caller: inv.caller, Argv: inv.typed, Options: acquire.Options{
 		Command: strings.Join(inv.typed, " "),
 		Stderr:  stderr,
 		First:   inv.has("first"),

@@ -9,6 +9,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
+	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -18,7 +19,7 @@ func actAsShim(s *shim.Shim, args []string) {
 	if err == nil {
 		argv := append([]string{path}, args...)
 		if s.Locks(args) {
-			runLocked(invocation{command: argv, typed: append([]string{s.Program}, args...)})
+			runLocked(invocation{caller: holding.Shim, command: argv, typed: append([]string{s.Program}, args...)})
 		}
 		err = supervise.Become(argv)
 	}

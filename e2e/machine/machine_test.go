@@ -26,10 +26,12 @@ type desk struct {
 	killsBefore int
 }
 
-func newDesk(t *testing.T) desk {
+func newDesk(t *testing.T) desk { return newDeskWithEditor(t, "350") }
+
+func newDeskWithEditor(t *testing.T, mebibytes string) desk {
 	d := desk{Sandbox: locktest.New(t)}
 	d.killsBefore = d.kernelKills()
-	d.editor = d.Start(d.Command("job", "editor", "350"))
+	d.editor = d.Start(d.Command("job", "editor", mebibytes))
 	d.editor.Stdout.Await("ready")
 	return d
 }
@@ -65,8 +67,60 @@ func TestTheGuardEndsFourGrowingWorkersAndTheEditorLives(t *testing.T) {
 	d := newDesk(t)
 	said := d.Start(d.locked(400, "workers")).Exits(137).Stderr.String()
 	t.Log(said)
-	require.Regexp(t, `the machine had only \d+ MiB of \d+ MiB left; free some memory, or turn the guard off`, said)
+	require.Regexp(t, `the machine had only \d+ MiB of \d+ MiB left; it had 4 large processes, so run it with fewer workers, such as 2`, said)
 	d.requireUnharmed()
+}
+
+func TestFreeingMemoryLetsABuildThatWasEndedSucceed(t *testing.T) {
+	d := newDesk(t)
+	require.Contains(t, d.Start(d.locked(600, "build")).Exits(137).Stderr.String(), "left; free some memory, or turn the guard off")
+	d.requireUnharmed()
+	d.Start(d.locked(600, "build")).Exits(0)
+}
+
+// withSwap gives the machine its disk of 1 GiB as swap, until the test ends.
+func withSwap(t *testing.T) {
+	s := locktest.New(t)
+	const disk = "/dev/nvme0n1"
+	s.Run("busybox", "mkswap", disk)
+	s.Run("busybox", "swapon", disk)
+	t.Cleanup(func() { require.NoError(t, exec.Command("busybox", "swapoff", disk).Run()) })
+}
+
+func TestWithSwapABuildThatFitsIsSparedAndALeakIsEnded(t *testing.T) {
+	withSwap(t)
+	d := newDeskWithEditor(t, "600")
+	d.Start(d.locked(450, "build")).Exits(0)
+	require.Contains(t, d.Start(d.locked(1500, "build")).Exits(137).Stderr.String(), "the budget of")
+	said := d.Start(locktest.With(d.locked(1800, "build"), "HEAVY_LOCK_BUDGET=1T")).Exits(137).Stderr.String()
+	t.Log(said)
+	require.Regexp(t, `it used at least 1\.\d GiB, and the machine had only`, said, "what is swapped out counts")
+	d.requireUnharmed()
+}
+
+func TestAHogThatMayNotBeSignalledIsLeftToFinish(t *testing.T) {
+	d := newDesk(t)
+	require.NoError(t, os.Chmod("/bin/tests", 0o755|os.ModeSetuid))
+	defer func() { require.NoError(t, os.Chmod("/bin/tests", 0o755)) }()
+	cmd := locktest.With(d.locked(250, "sudo"), "HEAVY_LOCK_BUDGET=200M")
+	require.Empty(t, d.Start(locktest.Unprivileged(cmd)).Exits(0).Stderr.String())
+	d.requireUnharmed()
+}
+
+func TestAStrangerWithTheCommandsPIDIsSpared(t *testing.T) {
+	d := newDesk(t)
+	const orphaning = `echo $$ >pid; (until [ -e go ]; do sleep 0.1; done; exec job build) &`
+	p := d.Start(locktest.With(d.Command("job", "output", "sh", "-c", orphaning), "MIB=250", "HEAVY_LOCK_GUARD=1", "HEAVY_LOCK_BUDGET=200M"))
+	pid := d.AwaitPID("pid")
+	var stranger *locktest.Process
+	locktest.Eventually(t, "another process has the pid", func() bool {
+		d.Write("/proc/sys/kernel/ns_last_pid", strconv.Itoa(pid-1))
+		stranger = d.Start(d.Command("busybox", "cat"))
+		return stranger.PID == pid
+	})
+	d.Write("go", "")
+	require.Contains(t, p.Exits(0).Stdout.String(), "the guard ended the command")
+	stranger.Finish()
 }
 
 func TestThreeBuildsThatHaveGrownSucceedByTheirSecondTry(t *testing.T) {

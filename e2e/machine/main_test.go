@@ -5,19 +5,24 @@
 package machine
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
@@ -42,7 +47,7 @@ func must(err error) {
 
 // boot is init: it runs the tests, says how they ended, and turns the machine off.
 func boot() {
-	for _, mount := range [][2]string{{"devtmpfs", "/dev"}, {"proc", "/proc"}, {"tmpfs", "/tmp"}, {"cgroup2", cgroups}} {
+	for _, mount := range [][2]string{{"devtmpfs", "/dev"}, {"proc", "/proc"}, {"tmpfs", "/tmp"}, {"sysfs", "/sys"}, {"cgroup2", cgroups}} {
 		must(os.MkdirAll(mount[1], 0o755))
 		must(unix.Mount(mount[0], mount[1], mount[0], 0, ""))
 	}
@@ -72,9 +77,21 @@ func job(role string, args []string) {
 	case "build": // the history knows it by one name, whatever it takes
 		grow(os.Getenv("MIB"))
 		time.Sleep(3 * time.Second)
-	case "workers": // has four builds at once, and fails if one does
+	case "sudo": // is a build that only root may signal, if this program is setuid
+		must(syscall.Setuid(0))
+		job("build", nil)
+	case "output": // locks args, as sh.OutputLocked would under magehelpers.Do
+		err := heavylock.Do(context.Background(), heavylock.Options{}, func(ctx context.Context) error {
+			cmd := exec.Command(args[0], args[1:]...)
+			cmd.Stdout = io.Discard // through a pipe, so that Run outlasts the first process
+			return heavylock.Run(ctx, heavylock.Options{}, cmd)
+		})
+		fmt.Println(err)
+	case "workers": // has several builds at once, and fails if one does
 		var workers []*exec.Cmd
-		for range 4 {
+		count, err := strconv.Atoi(cmp.Or(os.Getenv("WORKERS"), "4"))
+		must(err)
+		for range count {
 			worker := exec.Command("job", "build")
 			must(worker.Start())
 			workers = append(workers, worker)

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -41,6 +42,18 @@ type takeFunc func(*Run, context.Context) (*holding.Hold, error)
 
 func acquire(ctx context.Context, call Call, take takeFunc) (*Handle, error) {
 	call.Options = call.withDefaults()
+	handle, err := handleFor(ctx, call, take)
+	if err != nil {
+		return nil, err
+	}
+	handle.stderr = call.Stderr
+	if call.CountProgram && handle.Hold() != nil {
+		handle.uncountProgram = handle.Hold().CountProgram()
+	}
+	return handle, nil
+}
+
+func handleFor(ctx context.Context, call Call, take takeFunc) (*Handle, error) {
 	// A call that joins a hold in ctx, or runs under CI, needs no path. So a bad
 	// one is reported only after those.
 	path, pathErr := call.lockPath()
@@ -80,7 +93,7 @@ func (c Call) take(ctx context.Context, path string, take takeFunc) (*holding.Ho
 	if err != nil {
 		return nil, err
 	}
-	if c.FromCommandLine && req.Timeout != nil {
+	if c.Caller.IsCommand() && req.Timeout != nil {
 		return req.takeWithin(ctx, *req.Timeout)
 	}
 	return req.take(ctx, take)
@@ -125,7 +138,7 @@ func (c Call) checkJoined(handle *Handle) (*Handle, error) {
 		Name: "Options.Alone",
 		Err:  errors.New("cannot be honoured inside a shared hold; ask to be alone on the outer run"),
 	}
-	if c.FromCommandLine {
+	if c.Caller.IsCommand() {
 		refusal.Name = "--alone"
 	}
 	releaseErr := handle.Release()
@@ -136,7 +149,7 @@ func (c Call) checkJoined(handle *Handle) (*Handle, error) {
 // lock is skipped all the same.
 func (c Call) explainCI(value string) {
 	if value == "0" || strings.EqualFold(value, "false") {
-		c.sayOnce("CI=" + value + " skips the lock, as any value does; unset CI to use it")
+		sayOnce(c.Stderr, "CI="+value+" skips the lock, as any value does; unset CI to use it")
 	}
 }
 
@@ -144,8 +157,8 @@ func (c Call) explainCI(value string) {
 var said sync.Map
 
 // sayOnce prints a line about the set-up, unless this process has printed it before.
-func (c Call) sayOnce(message string) {
+func sayOnce(stderr io.Writer, message string) {
 	if _, already := said.LoadOrStore(message, true); !already {
-		fmt.Fprintf(text.NewOutbox(c.Stderr), "heavy-lock: %s\n", text.Escape(message))
+		fmt.Fprintf(text.NewOutbox(stderr), "heavy-lock: %s\n", text.Escape(message))
 	}
 }

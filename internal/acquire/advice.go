@@ -119,7 +119,9 @@ func whyFirstWaits(f *forecast.Forecast) string {
 	case plan.OverBudget:
 		return fmt.Sprintf("%s, and %s of the budget of %s is taken", needs, text.Size(taken), text.Size(budget))
 	case plan.NoMemory:
-		return fmt.Sprintf("%s, and the machine has %s to spare", needs, text.Size(max(0, f.Available-notYetUsed)))
+		return fmt.Sprintf("%s, and the machine has %s to spare", needs, text.Size(max(0, f.Machine.Available-notYetUsed)))
+	case plan.UnderPressure:
+		return "the machine's memory is under pressure, so no run starts beside another"
 	case plan.KeptPlace:
 		return "the first in line would delay a run that gave up a moment ago, whose place is kept for its retry"
 	case plan.WindingDown:

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
@@ -28,9 +29,9 @@ type Options struct {
 type Call struct {
 	Options
 
-	// FromCommandLine says that the call is the command's or a shim's. Only such a
-	// call has a timeout, and its errors name options as flags.
-	FromCommandLine bool
+	// Caller decides how errors and advice name an option. Only the command and
+	// shims have a timeout.
+	Caller holding.Caller
 
 	// Timeout is the longest to wait, or nil to go by the settings.
 	Timeout *time.Duration
@@ -43,9 +44,9 @@ type Call struct {
 	// for it can raise the hold's need, and never lowers it.
 	FirstCommand []string
 
-	// OneCommand says that the hold is for a single command, and that the rest of this
-	// process is not part of the work.
-	OneCommand bool
+	// CountProgram says that this whole process is the work, and not only the commands
+	// that it runs through the handle.
+	CountProgram bool
 
 	// MinNeed is the least that the history may allow the run, in bytes.
 	MinNeed int64

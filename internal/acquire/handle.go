@@ -2,6 +2,7 @@ package acquire
 
 import (
 	"cmp"
+	"io"
 	"os/exec"
 	"slices"
 	"sync"
@@ -19,6 +20,9 @@ import (
 type Handle struct {
 	target *target
 	joined bool // it was made from another handle, whose caller began the hold
+
+	uncountProgram func() // nil unless the caller's work is this whole process
+	stderr         io.Writer
 
 	released   bool // guarded by mu
 	release    sync.Once
@@ -126,22 +130,41 @@ func (h *Handle) Env() []string {
 func (h *Handle) RunCommand(cmd *exec.Cmd) error {
 	hold := h.Hold()
 	if hold == nil {
-		_, err := tether.Run(cmd, nil, proctree.Unwatched)
+		_, err := h.tether().Run(cmd, proctree.Unwatched)
 		return err
 	}
 	command := hold.NewCommand()
-	peak, err := tether.Run(cmd, hold.Gate(), command.Watch)
+	peak, err := h.tether().Run(cmd, command.Watch)
 	hold.AddPeak(peak)
 	return cmp.Or(command.OutOfMemory(), err)
 }
 
-// TetherAll makes every child that is started with the "key=value" variables in env
-// belong to the hold, until dismiss is called.
-func (h *Handle) TetherAll() (env []string, dismiss func()) {
+// tether ties commands to this process, and to the gate if this process has that.
+func (h *Handle) tether() tether.Tether {
+	t := tether.Tether{Warn: func(err error) { sayOnce(h.stderr, err.Error()) }}
 	if hold := h.Hold(); hold != nil {
-		return tether.All(hold.Gate())
+		t.File = hold.Gate()
 	}
-	return tether.All(nil)
+	return t
+}
+
+// TetherAll makes every child that is started with the "key=value" variables in env
+// end with this process, until dismiss is called.
+func (h *Handle) TetherAll() (env []string, dismiss func()) { return h.tether().All() }
+
+// AdoptProgram makes this whole process the hold's work, and lets the guard end the
+// children that it starts from now on. undo must be called before the release.
+func (h *Handle) AdoptProgram() (undo func()) {
+	hold := h.Hold()
+	if hold == nil {
+		return func() {}
+	}
+	uncount := hold.CountProgram()
+	unguard := hold.GuardChildren()
+	return func() {
+		unguard()
+		uncount()
+	}
 }
 
 // SetExitCode records how the work ended, for the history. Only the caller that
@@ -156,6 +179,9 @@ func (h *Handle) SetExitCode(code int) {
 // gives the lock back. A second call returns what the first did. An error is an *Error.
 func (h *Handle) Release() error {
 	h.release.Do(func() {
+		if h.uncountProgram != nil {
+			h.uncountProgram()
+		}
 		if last := h.drop(); last && h.target.hold != nil {
 			h.releaseErr = h.target.releaseHold()
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
@@ -16,14 +17,14 @@ import (
 // A Request is a [Call] that must take the lock itself, with every default filled
 // in and the settings read. Tests make their own, to set the id and the pace.
 type Request struct {
-	Path       string          // the lock file, as an absolute path
-	ID         string          // for the record
-	Command    string          // as waiters will see it
-	MinNeed    int64           // as in Call
-	OneCommand bool            // as in Call
-	WhyAlone   record.WhyAlone // if Slots is not above 1
-	Stderr     io.Writer
-	Pace       plan.Pace
+	Path     string // the lock file, as an absolute path
+	ID       string // for the record
+	Command  string // as waiters will see it
+	MinNeed  int64  // as in Call
+	Caller   holding.Caller
+	WhyAlone record.WhyAlone // if Slots is not above 1
+	Stderr   io.Writer
+	Pace     plan.Pace
 	settings.Settings
 }
 
@@ -40,18 +41,18 @@ func (c Call) request(path string) (Request, error) {
 		return Request{}, err
 	}
 	for _, warning := range policy.Warnings {
-		c.sayOnce(warning)
+		sayOnce(c.Stderr, warning)
 	}
 	req := Request{
-		Path:       path,
-		ID:         record.NewID(),
-		Command:    c.Command,
-		MinNeed:    c.MinNeed,
-		OneCommand: c.OneCommand,
-		WhyAlone:   c.whyOneSlot(policy),
-		Stderr:     c.Stderr,
-		Pace:       plan.UsualPace(),
-		Settings:   policy.Settings,
+		Path:     path,
+		ID:       record.NewID(),
+		Command:  c.Command,
+		MinNeed:  c.MinNeed,
+		Caller:   c.Caller,
+		WhyAlone: c.whyOneSlot(policy),
+		Stderr:   c.Stderr,
+		Pace:     plan.UsualPace(),
+		Settings: policy.Settings,
 	}
 	req.Pace.Poll = c.PollInterval
 	if !line.HasPollers {

@@ -104,7 +104,7 @@ func (r *Run) holdConfig() holding.Config {
 		Arrived:     r.self.StartedAt,
 		History:     r.req.store(),
 		Pace:        r.req.Pace,
-		OneCommand:  r.req.OneCommand,
+		Caller:      r.req.Caller,
 		Guard:       r.req.Guard && r.budget > 0,
 		Budget:      r.budget,
 		NeedGiven:   r.req.Need > 0,

@@ -1,6 +1,7 @@
 package holding
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 )
 
 // Each guarded run measures, asks plan.Evict who must go, and ends its own commands if
-// that is itself. No run ever ends another's.
+// that is itself. No run ever ends another's. A wrong kill costs more trust than a
+// missed one, so it ends only what it has measured, on a figure that it has confirmed.
 
 const (
 	// fastestGrowth, in bytes a second, is what the pace of the samples allows for.
@@ -20,164 +22,220 @@ const (
 	// urgentPausePerWork keeps sampling near the limit under a twentieth of a core.
 	urgentPausePerWork = 400 * time.Microsecond
 	shortestGuardPause = 5 * time.Millisecond
+	// helplessPause is for a shortage that lasts, since this hold is not the one to go.
+	helplessPause = 200 * time.Millisecond
 	// longestGuardPause keeps a guarded member from being taken for a stopped one.
 	longestGuardPause = time.Second
-	// silentAfter is how old a member's figures are when it counts as stopped. A
-	// stopped run cannot say so itself, and a sandbox may hide its process.
-	silentAfter = 3 * time.Second
+	// confirmationPatience is how long the other members get to check their own figures.
+	confirmationPatience = 250 * time.Millisecond
 	// stillFalling is the loss of memory, after TERM, that brings KILL at once.
 	stillFalling = 16 << 20
 )
 
-// A guard keeps one hold from running the machine out of memory.
+// A guard keeps one hold from running the machine out of memory. It shares the
+// monitor's meter and note, and like them is for that one timer.
 type guard struct {
 	hold  *Hold
+	meter *proctree.Meter
+	note  *note
 	total int64 // the machine's memory
+
+	shortSince    time.Time // zero while memory is not short
+	criticalSince time.Time // zero while the pressure is not critical
 }
 
-func newGuard(h *Hold) *guard { return &guard{hold: h, total: memory.Total()} }
-
-// A scene is what plan.Evict decides on.
-type scene struct {
-	loads  []plan.Load
-	self   int // the index of this hold's load, or -1
-	memory plan.Memory
+func newGuard(h *Hold, meter *proctree.Meter, n *note) *guard {
+	return &guard{hold: h, meter: meter, note: n, total: memory.Total()}
 }
 
-// look returns the scene now. own is this hold's activity, and members those of its
-// shared hold, if any. A member goes by its published figures alone, its own too: with
-// fresher ones of its own, each of two could find that it is the one to go.
-func (g *guard) look(own record.Activity, members []share.Listing) scene {
-	config := g.hold.config
-	s := scene{self: -1, memory: plan.Memory{Budget: config.Budget, Total: g.total, Available: available()}}
-	if !g.hold.Shared() {
-		s.self = 0
-		s.loads = []plan.Load{{
-			Use:       own.Use,
-			Need:      config.Need,
-			NeedGiven: config.NeedGiven,
-			Alone:     true,
-			Guarded:   own.GuardedAtMs != 0,
-		}}
+// review publishes the activity of a sample, and ends the parts that must go, if any.
+// It returns the longest that the next sample can wait.
+func (g *guard) review(s sample, own record.Activity) time.Duration {
+	members := g.members()
+	own = g.withUse(own, s, s.Bytes)
+	seen := g.assess(own, members)
+	named := seen.namesSelf()
+	switch {
+	case named:
+		own = g.withUse(own, s, g.meter.Confirm())
+	case seen.room() < s.Unseen: // so that no estimate spares this hold, or condemns another
+		own = g.withUse(own, s, g.meter.Check())
 	}
-	for i, member := range members {
-		terms := member.Terms
-		if member.ID == g.hold.member.RunID() {
-			s.self = i
+	g.hold.AddPeak(own.Use)
+	g.note.publish(own)
+
+	seen = seen.with(own)
+	g.shortSince = since(g.shortSince, seen.room() < 0)
+	if named && g.othersHaveChecked(seen, members) {
+		if verdict := g.decide(s, own); verdict != nil {
+			g.end(g.cover(s, own.Use), verdict)
+			g.shortSince = time.Time{}
+			g.criticalSince = time.Time{}
+			return 0
 		}
-		s.memory.Budget = min(s.memory.Budget, terms.Budget)
-		s.loads = append(s.loads, plan.Load{
-			Use:       terms.Use,
-			Need:      terms.Need,
-			NeedGiven: terms.NeedGiven != 0,
-			Began:     member.Since,
-			Guarded:   isWithin(terms.GuardedAtMs, silentAfter),
-			Ending:    isWithin(terms.EndingAtMs, proctree.EndLimit),
-		})
 	}
-	return s
+	return guardPause(seen.room()-s.Unseen, elapsed(g.shortSince), s.Work)
 }
 
-func isWithin(ms int64, d time.Duration) bool { return time.Since(time.UnixMilli(ms)).Abs() < d }
+// since returns when a condition that holds began to, or the zero time if it does not.
+func since(began time.Time, holds bool) time.Time {
+	switch {
+	case !holds:
+		return time.Time{}
+	case began.IsZero():
+		return time.Now()
+	}
+	return began
+}
 
-// available returns the machine's free memory, or 0 where that cannot be trusted.
-func available() int64 {
-	if !memory.AvailableIsExact {
+// elapsed is time.Since, and 0 for the zero time.
+func elapsed(began time.Time) time.Duration {
+	if began.IsZero() {
 		return 0
 	}
-	return memory.Available()
+	return time.Since(began)
 }
 
-// room returns how much the holds can grow before memory is short.
-func (g *guard) room(own record.Activity) int64 {
-	var members []share.Listing
-	if g.hold.Shared() {
-		members = g.hold.member.Members()
-	}
-	s := g.look(own, members)
-	return s.memory.Room(s.loads)
-}
-
-// pause returns the longest that the next sample can wait. Samples come faster as the
-// room shrinks, as in earlyoom.
-func (g *guard) pause(room int64, usage proctree.Usage) time.Duration {
+// guardPause gives samples that come faster as the room shrinks, as in earlyoom, and
+// slower again while a shortage lasts.
+func guardPause(room int64, shortFor time.Duration, work int) time.Duration {
 	untilShort := time.Duration(min(float64(room)/fastestGrowth, longestGuardPause.Seconds()) * float64(time.Second))
-	affordable := min(time.Duration(usage.Work)*urgentPausePerWork, longestGuardPause)
-	return max(shortestGuardPause, untilShort, affordable)
+	affordable := min(time.Duration(work)*urgentPausePerWork, longestGuardPause)
+	return max(shortestGuardPause, untilShort, affordable, min(shortFor/4, helplessPause))
 }
 
-// enforce ends the hold's commands if it is the one to go, and reports whether it was.
-// It returns when they are gone. own must be published already.
-func (g *guard) enforce(own record.Activity, treeOf func(*Command) *proctree.Tree) (ended bool) {
-	verdict := g.decide(own)
-	if verdict == nil {
-		return false
-	}
-	g.endCommands(verdict, treeOf)
-	return true
-}
-
-// decide returns why this hold must end its commands, or nil if it need not. For a
-// member, a verdict also leaves the mark in its note that keeps the others from going too.
-func (g *guard) decide(own record.Activity) *OutOfMemoryError {
+// members returns those of the hold, or none if it is not shared.
+func (g *guard) members() []share.Listing {
 	if !g.hold.Shared() {
-		return g.look(own, nil).verdict()
-	}
-	// Ask first without the members' mutex, since the answer is usually no.
-	verdict := g.look(own, g.hold.member.Members()).verdict()
-	if verdict == nil {
 		return nil
 	}
-	marked := own
-	marked.EndingAtMs = time.Now().UnixMilli()
-	published := g.hold.member.PublishIf(marked, func(members []share.Listing) bool {
-		verdict = g.look(own, members).verdict()
-		return verdict != nil
+	return g.hold.member.Members()
+}
+
+// withUse returns an activity with a new figure for its use. It says that the hold is
+// guarded only if that could end half of it, so that nobody defers to it in vain.
+func (g *guard) withUse(own record.Activity, s sample, use int64) record.Activity {
+	own.Use = use
+	own.GuardedAtMs = 0
+	if len(g.cover(s, use)) > 0 {
+		own.GuardedAtMs = s.taken.UnixMilli()
+	}
+	return own
+}
+
+// cover returns the parts of a sample that go if the hold is named.
+func (g *guard) cover(s sample, use int64) (parts []part) {
+	endable := make([]int64, len(s.parts))
+	for i, p := range s.parts {
+		if p.kind != programPart {
+			endable[i] = g.meter.Endable(p.tree)
+		}
+	}
+	for _, i := range plan.Cover(endable, use) {
+		parts = append(parts, s.parts[i])
+	}
+	return parts
+}
+
+// machine returns the machine's figures now.
+func (g *guard) machine() plan.Machine {
+	figures := memory.Now()
+	pressure := plan.Pressure(figures.PressureLevel)
+	g.criticalSince = since(g.criticalSince, pressure >= plan.Critical)
+	return plan.Machine{
+		Total:       g.total,
+		Available:   figures.Available,
+		FreeSwap:    figures.FreeSwap,
+		Pressure:    pressure,
+		CriticalFor: elapsed(g.criticalSince),
+	}
+}
+
+// assess returns the situation now. own is this hold's activity.
+func (g *guard) assess(own record.Activity, members []share.Listing) situation {
+	config := g.hold.config
+	s := situation{
+		loads:  []plan.Load{{Need: config.Need, NeedGiven: config.NeedGiven, Alone: true}},
+		memory: plan.Memory{Budget: config.Budget, Machine: g.machine()},
+	}
+	if len(members) > 0 {
+		s = s.among(members, g.hold.member.RunID())
+	}
+	if s.someoneIsEnding() { // the pressure gets its time to fall
+		g.criticalSince = time.Time{}
+	}
+	return s.with(own)
+}
+
+// othersHaveChecked reports whether the other members' figures can be gone by. Until a
+// member has seen the shortage, its figure is an estimate, which may be too high.
+func (g *guard) othersHaveChecked(seen situation, members []share.Listing) bool {
+	if seen.exceedsByItself() || elapsed(g.shortSince) >= confirmationPatience {
+		return true
+	}
+	return !slices.ContainsFunc(members, func(member share.Listing) bool {
+		looked := member.Terms.GuardedAtMs
+		return member.ID != g.hold.member.RunID() && looked != 0 && looked <= g.shortSince.UnixMilli()
 	})
-	if !published {
-		return nil
-	}
-	return verdict
 }
 
-// verdict says why this hold must end its commands, or is nil if it need not.
-func (s scene) verdict() *OutOfMemoryError {
-	victim, shortage := plan.Evict(s.loads, s.memory)
-	if shortage == plan.NoShortage || victim != s.self {
+// decide returns why this hold must end its commands, or nil if it need not. own must
+// be published already: by fresher figures than the others have, each of two members
+// could find that it is the one to go. A verdict leaves the mark in a member's note
+// that keeps the others from going too, until its next sample.
+func (g *guard) decide(s sample, own record.Activity) *OutOfMemoryError {
+	var seen situation
+	namesSelf := func(members []share.Listing) bool {
+		seen = g.assess(own, members)
+		return seen.namesSelf()
+	}
+	var named bool
+	if g.hold.Shared() {
+		marked := own
+		marked.EndingAtMs = time.Now().UnixMilli()
+		named = g.note.publishIf(marked, namesSelf)
+	} else {
+		named = namesSelf(nil)
+	}
+	if !named {
 		return nil
 	}
-	return &OutOfMemoryError{
-		shortage: shortage,
-		load:     s.loads[victim],
-		others:   len(s.loads) - 1,
-		limit:    s.memory.Limit(s.loads),
-		memory:   s.memory,
-	}
+	return g.explain(seen, s)
 }
 
-// endCommands ends the tree of each command that runs, and waits until they are gone.
-func (g *guard) endCommands(verdict *OutOfMemoryError, treeOf func(*Command) *proctree.Tree) {
+// end ends the trees of some parts, and waits until they are gone. A part that has
+// finished by itself meanwhile is left as it is.
+func (g *guard) end(parts []part, verdict *OutOfMemoryError) {
 	urgent := func(grown int64) bool {
-		machineFalls := verdict.shortage == plan.MachineShort && available() < verdict.memory.Available-stillFalling
+		now := memory.Now()
+		machineFalls := verdict.shortage == plan.MachineShort && now.Available+now.FreeSwap < verdict.memory.Left()-stillFalling
 		return grown > stillFalling || machineFalls
 	}
+	w := &g.hold.work
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	parts = slices.DeleteFunc(parts, func(p part) bool { return !w.mayEnd(p) })
+	ended := make([]bool, len(parts))
 	var endings sync.WaitGroup
-	defer endings.Wait()
-
-	g.hold.mu.Lock()
-	defer g.hold.mu.Unlock()
-	for _, c := range g.hold.commands {
-		if c.verdict != nil { // something of it has survived an earlier ending
-			continue
-		}
-		g.hold.outOfMemory = true
-		c.verdict = verdict
-		c.gone = make(chan struct{})
+	for i, p := range parts {
 		endings.Add(1)
 		go func() {
 			defer endings.Done()
-			defer close(c.gone)
-			treeOf(c).End(urgent)
+			ended[i] = p.tree.End(urgent)
 		}()
+	}
+	endings.Wait()
+
+	tell := sync.OnceFunc(func() { g.hold.config.Say(verdict.Error()) })
+	for i, p := range parts {
+		if !ended[i] {
+			continue
+		}
+		g.hold.setVerdict(verdict)
+		if p.kind == commandPart {
+			p.command.verdict = verdict
+		} else {
+			tell() // no error of ours carries it
+		}
 	}
 }

@@ -2,8 +2,8 @@
 // has given it back.
 //
 // A [Hold] does nothing at first, so that its command starts as soon as it can. Then,
-// in the background, it leaves the line (hold.go) and samples its process tree
-// (monitor.go). The samples give the peak for the history, show a command that idles
+// in the background, it leaves the line (hold.go) and samples its work (work.go,
+// monitor.go). The samples give the peak for the history, show a command that idles
 // (idle.go), and with the guard on decide whether the command must end (guard.go).
 // [Hold.Release] gives the lock back, wakes the next waiter, and adds an entry to the
 // history (release.go).
@@ -22,7 +22,6 @@ import (
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
-	"github.com/heavylock/heavy-lock/internal/system/memory"
 )
 
 const (
@@ -40,9 +39,7 @@ type Config struct {
 	History history.Store
 	Pace    plan.Pace
 
-	// OneCommand says that the hold is for a single [Command], so that only its tree
-	// is measured. Otherwise the work is this whole process, with all its children.
-	OneCommand bool
+	Caller Caller
 
 	Guard     bool  // end the commands when memory is short
 	Budget    int64 // bytes; 0 unless the run shares or is guarded
@@ -65,19 +62,18 @@ type Config struct {
 type Hold struct {
 	config    Config
 	began     time.Time
-	leaveLine func()          // config.LeaveLine, made safe to call twice
-	baseline  memory.Baseline // unless the hold is for one command
+	leaveLine func() // config.LeaveLine, made safe to call twice
+	work      work
 	timers    timers
 
 	// Exactly one of these is set.
 	exclusive *lock.Exclusive
 	member    *share.Member
 
-	mu          sync.Mutex
-	commands    []*Command // those that run now
-	peak        int64
-	exitCode    *int // nil while the outcome is not known
-	outOfMemory bool // the guard has ended a command
+	mu       sync.Mutex
+	peak     int64
+	exitCode *int              // nil while the outcome is not known
+	verdict  *OutOfMemoryError // the last on which the guard ended something, if any
 }
 
 // Alone begins the hold of a run that has just taken the lock for itself.
@@ -98,9 +94,6 @@ func (h *Hold) begin(config Config) {
 	h.config = config
 	h.began = time.Now()
 	h.leaveLine = sync.OnceFunc(config.LeaveLine)
-	if !config.OneCommand {
-		h.baseline = memory.NewBaseline()
-	}
 	h.timers.after(startDelay, h.startBackgroundWork)
 }
 
@@ -111,7 +104,7 @@ func (h *Hold) startBackgroundWork() {
 	// The next in line does not know yet that it is first, or whom to watch.
 	h.line().Ring(line.Look)
 	m := newMonitor(h)
-	h.timers.repeat(m.firstPause(), m.sample)
+	h.timers.repeat(m.firstPause(), m.tick)
 	if h.Shared() {
 		h.planner().RingThoseWhoFit(h.record())
 		h.timers.repeat(repairEvery, h.repair)
@@ -179,4 +172,10 @@ func (h *Hold) AddPeak(bytes int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.peak = max(h.peak, bytes)
+}
+
+func (h *Hold) setVerdict(verdict *OutOfMemoryError) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.verdict = verdict
 }

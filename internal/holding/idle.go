@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/system/proctree"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -43,7 +42,7 @@ func (i *idleness) quietFor() time.Duration { return i.sampledAt.Sub(i.quietSinc
 // update counts a sample, and reports whether the tree is idle: quiet for long enough,
 // and past the time that its command usually takes. The first time that it is, and
 // somebody waits, the hold's own user is told.
-func (i *idleness) update(usage proctree.Usage) (since time.Time, idle bool) {
+func (i *idleness) update(usage sample) (since time.Time, idle bool) {
 	now := time.Now()
 	i.excess = max(0, i.excess+usage.CPU-i.cpu-now.Sub(i.sampledAt)/idleShare)
 	i.cpu = usage.CPU

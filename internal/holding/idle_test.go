@@ -19,7 +19,6 @@ import (
 // holdFor takes the lock for a shell script, which is soon idle if it is quiet.
 func holdFor(s rig.Sandbox, script string, adjust ...rig.Adjust) (*rig.Waiter, *locktest.Process) {
 	holder := s.StartWait("watcher", append(adjust, func(r *rig.Run) {
-		r.OneCommand = true
 		r.Pace.Idle = 60 * time.Millisecond
 	})...)
 	var p *locktest.Process

@@ -63,9 +63,6 @@ func (h *Hold) ringReleased() {
 // remember adds the hold, which ended at a time, to the history. That is only a
 // convenience, whose failures --history explains.
 func (h *Hold) remember(ended time.Time) history.Entry {
-	if !h.config.OneCommand {
-		h.AddPeak(h.baseline.Spike())
-	}
 	h.mu.Lock()
 	entry := history.Entry{
 		Subject:     h.config.Subject,
@@ -74,7 +71,8 @@ func (h *Hold) remember(ended time.Time) history.Entry {
 		Held:        ended.Sub(h.began),
 		Peak:        h.peak,
 		ExitCode:    h.exitCode,
-		OutOfMemory: h.outOfMemory,
+		OutOfMemory: h.verdict != nil,
+		EndedAlone:  h.verdict != nil && h.verdict.alone,
 	}
 	h.mu.Unlock()
 	if entry.OutOfMemory { // a release that knows no such mark must not see a success

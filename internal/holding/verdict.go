@@ -3,7 +3,10 @@ package holding
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
@@ -19,29 +22,87 @@ const ExitOutOfMemory = 137
 type OutOfMemoryError struct {
 	shortage plan.Shortage
 	load     plan.Load
-	others   int   // how many ran beside it
-	limit    int64 // the budget in force
+	limit    int64 // the budget, or a given need that raised it
 	memory   plan.Memory
+
+	alone     bool // no other run was the cause
+	needGrows bool // its next run will wait for more room
+	workers   int  // how many large processes it had, if none had half of its use
+	caller    Caller
 }
 
+// explain returns the verdict on a hold that a situation names, whose work is in a sample.
+func (g *guard) explain(seen situation, s sample) *OutOfMemoryError {
+	config := g.hold.config
+	load := seen.loads[seen.self]
+	_, shortage := plan.Evict(seen.loads, seen.memory)
+	learns := config.History != "" && !config.NeedGiven
+	verdict := &OutOfMemoryError{
+		shortage:  shortage,
+		load:      load,
+		limit:     seen.memory.Limit(seen.loads),
+		memory:    seen.memory,
+		alone:     len(seen.loads) == 1 || seen.exceedsByItself(),
+		needGrows: learns && history.NeedAfterGuard(load.Use, config.Budget) > config.Need,
+		caller:    config.Caller,
+	}
+	large, largest := g.largeProcesses(s)
+	if 2*largest < load.Use {
+		verdict.workers = len(large)
+	}
+	return verdict
+}
+
+// largeProcesses returns the pids that have at least a quarter of what the largest has.
+func (g *guard) largeProcesses(s sample) (pids []int, largest int64) {
+	sizes := map[int]int64{}
+	for _, p := range s.parts {
+		if p.kind != programPart {
+			maps.Copy(sizes, g.meter.Sizes(p.tree))
+		}
+	}
+	for _, size := range sizes {
+		largest = max(largest, size)
+	}
+	maps.DeleteFunc(sizes, func(_ int, size int64) bool { return size < largest/4 })
+	return slices.Collect(maps.Keys(sizes)), largest
+}
+
+// Error says "at least", since the command was cut short.
 func (e *OutOfMemoryError) Error() string {
-	expected := "the whole budget"
-	if e.load.Need > 0 {
-		expected = text.Size(e.load.Need)
-	}
-	short := "the budget of " + text.Size(e.limit) + " was used up"
-	if e.shortage == plan.MachineShort {
-		short = fmt.Sprintf("the machine had only %s of %s left", text.Size(e.memory.Available), text.Size(e.memory.Total))
-	}
-	return fmt.Sprintf("%v: it used %s and was allowed %s, and %s; %s", ErrOutOfMemory, text.Size(e.load.Use), expected, short, e.remedy())
+	return fmt.Sprintf("%v: it used at least %s%s; %s", ErrOutOfMemory, text.Size(e.load.Use), e.cause(), e.advice())
 }
 
-func (e *OutOfMemoryError) remedy() string {
+// cause follows the use. It names the hold's need only where that was a cause.
+func (e *OutOfMemoryError) cause() string {
+	allowed := ""
+	if !e.alone && e.load.Use > e.load.Need {
+		allowed = " and was allowed " + text.Size(e.load.Need)
+	}
 	switch {
-	case e.others > 0:
-		return "run it again, and it will wait for more room"
+	case e.shortage == plan.BudgetShort && e.alone && e.load.NeedGiven && e.load.Need > e.memory.Budget:
+		return " and was allowed " + text.Size(e.load.Need)
 	case e.shortage == plan.BudgetShort:
-		return "if it needs that much, give it a larger need with --memory, Options.Memory or the settings file"
+		return allowed + ", and the budget of " + text.Size(e.limit) + " was used up"
+	case e.memory.Available == 0:
+		return allowed + ", and the machine's memory pressure was critical"
+	}
+	return fmt.Sprintf("%s, and the machine had only %s of %s left", allowed, text.Size(e.memory.Left()), text.Size(e.memory.Total))
+}
+
+// advice is what will work for this run, in the form that its caller can use.
+func (e *OutOfMemoryError) advice() string {
+	const roundTo = 64
+	mebibytes := (2*e.load.Use>>20/roundTo + 1) * roundTo // nobody knows how far it would have gone
+	switch {
+	case !e.alone && e.needGrows:
+		return "run it again, and it will wait for more room"
+	case !e.alone:
+		return e.caller.howToMakeRoom(mebibytes)
+	case e.workers > 1:
+		return fmt.Sprintf("it had %d large processes, so run it with fewer workers, such as %d", e.workers, e.workers/2)
+	case e.shortage == plan.BudgetShort:
+		return "if it needs that much, " + e.caller.howToAllow(mebibytes)
 	}
 	return "free some memory, or turn the guard off with HEAVY_LOCK_GUARD=0"
 }

@@ -4,11 +4,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
@@ -183,6 +185,42 @@ func SurvivesTheGuard() error {
 // Library runs `job` with the steps through the library alone.
 func Library(ctx context.Context, steps string) error {
 	return heavylock.Run(ctx, heavylock.Options{}, exec.Command("job", strings.Split(steps, ",")...))
+}
+
+// MageNeeding is Form with RunLocked, and a need in MiB.
+func MageNeeding(mebibytes int, steps string) error {
+	magehelpers.Configure(heavylock.Options{Memory: int64(mebibytes) << 20})
+	return locked(steps)
+}
+
+// LibraryNeeding is Library with a need in MiB.
+func LibraryNeeding(ctx context.Context, mebibytes int, steps string) error {
+	return heavylock.Run(ctx, heavylock.Options{Memory: int64(mebibytes) << 20}, exec.Command("job", strings.Split(steps, ",")...))
+}
+
+// LightBesideHog runs a light locked command beside a heavy one, and prints how each ended.
+func LightBesideHog(form string) {
+	var lightErr, hogErr error
+	light := func() { lightErr = locked("wait:light,alloc:20,wait:later") }
+	run := sh.Run
+	if form == "locked" {
+		run = sh.RunLocked
+	}
+	hog := func() { hogErr = run("job", "wait:start", "alloc:300", "wait:hog") }
+	if form == "plain under Deps" {
+		magehelpers.Deps(light, hog)
+	} else {
+		mg.Deps(light, hog)
+	}
+	fmt.Printf("light: %v\nhog: %v\n", lightErr, hogErr)
+}
+
+// ProgramIsTheHog takes the memory itself, beside a light command.
+func ProgramIsTheHog() error {
+	defer magehelpers.Hold()()
+	taken := bytes.Repeat([]byte{1}, 300<<20)
+	defer runtime.KeepAlive(taken)
+	return locked("wait:first,alloc:20,wait")
 }
 
 // Exit leaves without a release.

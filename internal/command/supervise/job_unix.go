@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/heavylock/heavy-lock/internal/system/memory"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
@@ -30,6 +32,7 @@ type job struct {
 	signals  chan os.Signal
 	terminal terminal
 
+	modes         *unix.Termios    // the terminal's, before the command first had it
 	wantsTerminal bool             // it gets the terminal whenever we have it
 	forwarded     []syscall.Signal // the terminating signals that came through us
 	retry         <-chan time.Time // when to let it try the terminal again
@@ -110,9 +113,17 @@ func (j *job) isStopped() bool {
 func (j *job) resume() {
 	j.retry = nil
 	if j.wantsTerminal && j.terminal.isOurs() {
+		j.saveModes()
 		j.terminal.give(j.pid)
 	}
 	j.send(syscall.SIGCONT)
+}
+
+// saveModes must be called while the terminal is ours, before the command gets it.
+func (j *job) saveModes() {
+	if j.modes == nil {
+		j.modes, _ = unix.IoctlGetTermios(int(j.terminal), getModes)
+	}
 }
 
 // takeTerminal takes the terminal back, and reports whether the command had it.
@@ -183,15 +194,12 @@ func (j *job) suspend(sig syscall.Signal) bool {
 	return false
 }
 
-// crashes are the deaths that leave a process no chance to end its workers.
-var crashes = []syscall.Signal{syscall.SIGKILL, syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS}
-
 // finish follows the end of the command's first process, and deals with the rest of its group.
 func (j *job) finish(end change) Result {
 	result := j.describeEnd(end.status)
 	result.Peak = memory.Largest(&end.usage)
 	switch {
-	case result.Surprise && slices.Contains(crashes, result.Signal):
+	case result.Surprise && Crashed(result.Signal):
 		result.Stragglers = !j.endGroup()
 	case slices.Contains(j.forwarded, syscall.SIGTERM) || slices.Contains(j.forwarded, syscall.SIGHUP):
 		// A shell dies of TERM at once, while its workers clean up.
@@ -223,6 +231,10 @@ func (j *job) describeEnd(status syscall.WaitStatus) Result {
 	hadTerminal := j.takeTerminal()
 	if !status.Signaled() {
 		return Result{Code: status.ExitStatus()}
+	}
+	// A shell does this for a job that a signal has killed, but sees us exit with a code.
+	if j.modes != nil && j.terminal.isOurs() {
+		_ = unix.IoctlSetTermios(int(j.terminal), setModes, j.modes)
 	}
 	// The keyboard signalled the command alone. Our caller, a script or make,
 	// must hear it too.

@@ -21,13 +21,12 @@ var terminating = []syscall.Signal{
 
 // A Runner owns this process's signals and terminal.
 type Runner struct {
-	signals       chan os.Signal
-	catchCtrlZ    func() // not before Run: Ctrl-Z must simply stop a waiter
-	terminal      terminal
-	adopts        bool
-	foreignGroups []int // as in proctree.Scope
-	watchdog      watchdog
-	watchdogErr   error
+	signals     chan os.Signal
+	catchCtrlZ  func() // not before Run: Ctrl-Z must simply stop a waiter
+	terminal    terminal
+	orphans     proctree.Scope // how the orphans that we adopt are known
+	watchdog    watchdog
+	watchdogErr error
 }
 
 // NewRunner starts catching signals, and does what it can ahead of Run, where
@@ -43,7 +42,6 @@ func NewRunner() *Runner {
 	}
 	// Each signal takes a while to set up, and only Run needs these two.
 	go r.catch(syscall.SIGCONT, syscall.SIGWINCH)
-	r.foreignGroups = groupsOfOurOwn()
 	r.watchdog, r.watchdogErr = newWatchdog()
 	return r
 }
@@ -64,8 +62,11 @@ func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
 }
 
 // AdoptOrphans keeps the command's orphans below this process, where the system can,
-// so that they stay in its tree.
-func (r *Runner) AdoptOrphans() { r.adopts = becomeSubreaper() }
+// so that they stay in its tree. mark is as in proctree.Scope: a shell that replaced
+// itself with this program has left us its other children, and their orphans come too.
+func (r *Runner) AdoptOrphans(mark string) {
+	r.orphans = proctree.Scope{Adopted: becomeSubreaper(), Mark: mark}
+}
 
 // Run starts the command and returns when it has ended. What it leaves running is
 // waited for after a TERM or a HUP, and ended if its first process was killed or
@@ -88,6 +89,9 @@ func (r *Runner) Run(argv []string, watch proctree.Watch) (Result, error) {
 
 // start sets j.pid, and says where the command's processes are.
 func (r *Runner) start(j *job, argv []string) (scope proctree.Scope, err error) {
+	if j.wantsTerminal {
+		j.saveModes()
+	}
 	j.pid, err = start(argv, j.terminal, j.wantsTerminal)
 	if err != nil {
 		if j.wantsTerminal {
@@ -96,10 +100,9 @@ func (r *Runner) start(j *job, argv []string) (scope proctree.Scope, err error) 
 		return scope, err
 	}
 	r.watchdog.watch(j.pid)
-	scope = proctree.Scope{Root: j.pid, Group: j.pid, ForeignGroups: r.foreignGroups}
-	if r.adopts {
-		scope.Adopter = os.Getpid()
-	}
+	scope = r.orphans
+	scope.Root = j.pid
+	scope.Group = j.pid
 	return scope, nil
 }
 

@@ -37,7 +37,7 @@ func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
 }
 
 // AdoptOrphans has nothing to do: they stay in the command's job.
-func (*Runner) AdoptOrphans() {}
+func (*Runner) AdoptOrphans(string) {}
 
 // Run starts the command and returns when it has ended. What it leaves running
 // is neither killed nor waited for.

@@ -7,7 +7,7 @@
 //	r := NewRunner()             // from here on no signal is lost
 //	ctx, end := r.Waiting()      // a terminating signal cancels ctx
 //	result, signalled := end()
-//	r.AdoptOrphans()             // optional
+//	r.AdoptOrphans(mark)         // optional
 //	result, err := r.Run(argv, watch) // an error means that the command never started
 //	r.Exit(result)
 //
@@ -33,6 +33,11 @@ type Result struct {
 	Surprise bool
 	// Stragglers says that part of the command outlasted a TERM by [Linger].
 	Stragglers bool
+}
+
+// Crashed reports whether a death by sig left a process no chance to end its workers.
+func Crashed(sig syscall.Signal) bool {
+	return sig == syscall.SIGKILL || sig == syscall.SIGABRT || sig == syscall.SIGSEGV || sig == syscall.SIGBUS
 }
 
 // Linger is how long the rest of a command may take to follow its first

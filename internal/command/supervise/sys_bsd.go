@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 var newWatchdog = newShellWatchdog
@@ -33,4 +35,9 @@ func dieWithParent(*syscall.SysProcAttr) {}
 
 func becomeSubreaper() bool      { return false }
 func waitTarget(command int) int { return command }
-func groupsOfOurOwn() []int      { return nil }
+
+// The requests that get and set a terminal's modes.
+const (
+	getModes = unix.TIOCGETA
+	setModes = unix.TIOCSETA
+)

@@ -7,8 +7,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 var uncatchable []syscall.Signal
@@ -38,18 +36,8 @@ func becomeSubreaper() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 
 // child's exit status.
 func waitTarget(int) int { return -1 }
 
-// groupsOfOurOwn returns our group, and those of the children that a shell left us
-// when it replaced itself with this program.
-func groupsOfOurOwn() []int {
-	groups := []int{syscall.Getpgrp()}
-	var info unix.Siginfo
-	if err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil); err != nil {
-		return groups // there is no child, as is usual
-	}
-	for _, pid := range proctree.New(proctree.Scope{Adopter: os.Getpid()}).PIDs() {
-		if group, err := syscall.Getpgid(pid); err == nil {
-			groups = append(groups, group)
-		}
-	}
-	return groups
-}
+// The requests that get and set a terminal's modes.
+const (
+	getModes = unix.TCGETS
+	setModes = unix.TCSETS
+)

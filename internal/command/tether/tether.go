@@ -18,12 +18,23 @@ import (
 // process. The rest of the name tells one tether from another.
 var MarkPrefix = sync.OnceValue(func() string { return fmt.Sprintf("HEAVY_LOCK_TETHER_%08X", rand.Uint32()) })
 
-// Run is cmd.Run under a tether. file, which may be nil, is kept open until the
-// command's processes are gone. peak is what the system says of its memory.
-func Run(cmd *exec.Cmd, file *os.File, watch proctree.Watch) (peak int64, err error) {
-	return run(cmd, file, watch)
+// A Tether is how one hold ties commands to this process.
+type Tether struct {
+	// File, which may be nil, is kept open until the commands' processes are gone.
+	File *os.File
+	// Warn is told why commands that should be tethered run without that.
+	Warn func(error)
+}
+
+// Run is cmd.Run under the tether. peak is what the system says of its memory.
+func (t Tether) Run(cmd *exec.Cmd, watch proctree.Watch) (peak int64, err error) {
+	return t.run(cmd, watch)
 }
 
 // All tethers every process that is started with the "key=value" variables in
 // env. dismiss spares whatever still runs.
-func All(file *os.File) (env []string, dismiss func()) { return all(file) }
+func (t Tether) All() (env []string, dismiss func()) { return t.all() }
+
+func (t Tether) warn(cause error) {
+	t.Warn(fmt.Errorf("commands will run on if this program is killed, since their watchdog cannot start: %w", cause))
+}

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ func TestAWatchdogThatCannotFindAWorkerIsToldOfIt(t *testing.T) {
 	s := locktest.New(t)
 	cmd := exec.Command("sh", "-c", "env -i sleep 600 & echo $! >worker; wait")
 	cmd.Dir = s.Dir
-	tether := start(nil)
+	tether := Tether{}.start()
 	lists := locktest.NewOutput(t)
 	tether.pipe = teeCloser{Writer: io.MultiWriter(tether.pipe, lists), Closer: tether.pipe}
 	done := make(chan error)
@@ -40,4 +41,14 @@ func TestAWatchdogThatCannotFindAWorkerIsToldOfIt(t *testing.T) {
 type teeCloser struct {
 	io.Writer
 	io.Closer
+}
+
+func TestAWatchdogThatCannotStartIsReported(t *testing.T) {
+	cmd := exec.Command("true")
+	cmd.Env = []string{"A=1"}
+	t.Setenv("PATH", strings.Repeat("x", 1<<20)) // which the watchdog gets, and exec refuses
+	var warning error
+	_, err := Tether{Warn: func(err error) { warning = err }}.Run(cmd, proctree.Unwatched)
+	require.NoError(t, err)
+	require.ErrorIs(t, warning, syscall.E2BIG)
 }

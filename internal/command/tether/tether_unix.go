@@ -5,17 +5,19 @@ package tether
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/command/supervise"
 	"github.com/heavylock/heavy-lock/internal/system/memory"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
@@ -24,62 +26,65 @@ import (
 //go:embed watchdog.sh
 var watchdogScript string
 
-// A tether is a watchdog: a shell in a process group of its own, reading a pipe from
-// us. The commands stay in our group and keep our terminal, so no one signal can
-// reach them. When the pipe closes, the shell finds them instead.
-type tether struct {
-	watchdog *exec.Cmd
-	pipe     io.WriteCloser
-	mark     string // the "key=value" variable of its commands
+// A watchdog is a shell in a process group of its own, reading a pipe from us. The
+// commands stay in our group and keep our terminal, so no one signal can reach them.
+// When the pipe closes, the shell finds them instead.
+type watchdog struct {
+	shell *exec.Cmd
+	pipe  io.WriteCloser
+	mark  string // the "key=value" variable of its commands
 }
 
-// start returns nil where there is no /bin/sh.
-func start(file *os.File) *tether {
+// start returns nil if it cannot start a watchdog. It says why, unless this is a system
+// with no /bin/sh, where nothing can be done about that.
+func (t Tether) start() *watchdog {
 	// The name is unique, so that a nested tether adds its mark to ours.
-	t := &tether{mark: fmt.Sprintf("%s%08X=1", MarkPrefix(), rand.Uint32())}
-	t.watchdog = exec.Command("/bin/sh", "-c", `eval "$WATCHDOG"`, "heavy-lock-watchdog", t.mark, strconv.Itoa(syscall.Getpgrp()))
-	t.watchdog.Dir = "/"
-	t.watchdog.Env = []string{"WATCHDOG=" + watchdogScript, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	t.watchdog.ExtraFiles = []*os.File{file}
-	t.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	pipe, err := t.watchdog.StdinPipe()
-	if err != nil {
-		return nil
+	mark := fmt.Sprintf("%s%08X=1", MarkPrefix(), rand.Uint32())
+	shell := exec.Command("/bin/sh", "-c", `eval "$WATCHDOG"`, "heavy-lock-watchdog", mark, strconv.Itoa(syscall.Getpgrp()))
+	shell.Dir = "/"
+	shell.Env = []string{"WATCHDOG=" + watchdogScript, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	shell.ExtraFiles = []*os.File{t.File}
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := shell.StdinPipe()
+	if err == nil {
+		err = shell.Start()
 	}
-	if err := t.watchdog.Start(); err != nil {
-		return nil
+	if err == nil {
+		return &watchdog{shell: shell, pipe: pipe, mark: mark}
 	}
-	t.pipe = pipe
-	return t
+	if _, statErr := os.Stat(shell.Path); !errors.Is(statErr, fs.ErrNotExist) {
+		t.warn(err)
+	}
+	return nil
 }
 
 // dismiss ends the watchdog, and spares the commands.
-func (t *tether) dismiss() {
-	_ = t.watchdog.Process.Kill()
-	_ = t.watchdog.Wait()
+func (w *watchdog) dismiss() {
+	_ = w.shell.Process.Kill()
+	_ = w.shell.Wait()
 }
 
 // trigger has the watchdog kill the commands now, and waits until it has.
-func (t *tether) trigger() {
-	_ = t.pipe.Close()
-	_ = t.watchdog.Wait()
+func (w *watchdog) trigger() {
+	_ = w.pipe.Close()
+	_ = w.shell.Wait()
 }
 
 // list tells the watchdog which processes to start from, in place of the last list.
-func (t *tether) list(pids ...int) {
-	fmt.Fprintln(t.pipe, strings.Trim(fmt.Sprint(pids), "[]"))
+func (w *watchdog) list(pids ...int) {
+	fmt.Fprintln(w.pipe, strings.Trim(fmt.Sprint(pids), "[]"))
 }
 
-func all(file *os.File) (env []string, dismiss func()) {
-	if t := start(file); t != nil {
-		return []string{t.mark}, t.dismiss
+func (t Tether) all() (env []string, dismiss func()) {
+	if w := t.start(); w != nil {
+		return []string{w.mark}, w.dismiss
 	}
 	return nil, func() {}
 }
 
-func run(cmd *exec.Cmd, file *os.File, watch proctree.Watch) (peak int64, err error) {
-	if t := start(file); t != nil {
-		err = t.run(cmd, watch, listEvery)
+func (t Tether) run(cmd *exec.Cmd, watch proctree.Watch) (peak int64, err error) {
+	if w := t.start(); w != nil {
+		err = w.run(cmd, watch, listEvery)
 	} else {
 		err = runWatched(cmd, watch, "", func() {})
 	}
@@ -105,22 +110,19 @@ func runWatched(cmd *exec.Cmd, watch proctree.Watch, mark string, started func()
 	return cmd.Wait()
 }
 
-// crashes are the deaths that leave a process no chance to end its workers. A context
-// that is cancelled, or a lack of memory, gives the first.
-var crashes = []syscall.Signal{syscall.SIGKILL, syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGBUS}
-
-// run runs cmd under the tether, and uses the tether up. every is as for keepListing.
-func (t *tether) run(cmd *exec.Cmd, watch proctree.Watch, every time.Duration) error {
-	defer t.dismiss()
-	cmd.Env = append(cmd.Environ(), t.mark)
+// run runs cmd under the watchdog, and uses that up. every is as for keepListing.
+func (w *watchdog) run(cmd *exec.Cmd, watch proctree.Watch, every time.Duration) error {
+	defer w.dismiss()
+	cmd.Env = append(cmd.Environ(), w.mark)
 	waited, stopListing := context.WithCancel(context.Background())
 	defer stopListing()
 	listed := make(chan struct{})
-	err := runWatched(cmd, watch, t.mark, func() {
-		t.list(cmd.Process.Pid)
+	err := runWatched(cmd, watch, w.mark, func() {
+		w.list(cmd.Process.Pid)
+		tree := proctree.New(proctree.Scope{Root: cmd.Process.Pid})
 		go func() {
 			defer close(listed)
-			t.keepListing(waited, cmd.Process.Pid, every)
+			w.keepListing(waited, cmd.Process.Pid, tree, every)
 		}()
 	})
 	if cmd.Process == nil {
@@ -128,8 +130,8 @@ func (t *tether) run(cmd *exec.Cmd, watch proctree.Watch, every time.Duration) e
 	}
 	stopListing()
 	<-listed
-	if state := cmd.ProcessState; state != nil && slices.Contains(crashes, state.Sys().(syscall.WaitStatus).Signal()) {
-		t.trigger()
+	if state := cmd.ProcessState; state != nil && supervise.Crashed(state.Sys().(syscall.WaitStatus).Signal()) {
+		w.trigger()
 	}
 	return err
 }
@@ -140,7 +142,7 @@ func (t *tether) run(cmd *exec.Cmd, watch proctree.Watch, every time.Duration) e
 //
 // If every is not 0, the list has the command's whole tree, read that often. That is
 // for systems where the watchdog may be unable to find descendants itself.
-func (t *tether) keepListing(ctx context.Context, command int, every time.Duration) {
+func (w *watchdog) keepListing(ctx context.Context, command int, tree *proctree.Tree, every time.Duration) {
 	var commandEnded <-chan struct{}
 	if ended, stop, err := proc.Watch(command); err == nil {
 		defer stop()
@@ -151,15 +153,14 @@ func (t *tether) keepListing(ctx context.Context, command int, every time.Durati
 		case <-ctx.Done():
 		case <-commandEnded:
 		}
-		t.list()
+		w.list()
 		return
 	}
-	tree := proctree.New(proctree.Scope{Root: command})
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-time.After(every):
 		}
-		t.list(tree.PIDs()...)
+		w.list(tree.PIDs()...)
 	}
 }

@@ -1,7 +1,6 @@
 package tether
 
 import (
-	"os"
 	"os/exec"
 	"sync"
 
@@ -13,7 +12,7 @@ import (
 
 // The system ends a job as it closes our handles, so the file needs no keeping.
 
-func run(cmd *exec.Cmd, _ *os.File, watch proctree.Watch) (int64, error) {
+func (Tether) run(cmd *exec.Cmd, watch proctree.Watch) (int64, error) {
 	return winjob.Run(cmd, watch)
 }
 
@@ -27,9 +26,13 @@ var own = sync.OnceValues(func() (winjob.Job, error) {
 	return j, err
 })
 
-func all(*os.File) (env []string, dismiss func()) {
+func (t Tether) all() (env []string, dismiss func()) {
 	j, err := own()
-	if err != nil || j.Arm(true) != nil {
+	if err == nil {
+		err = j.Arm(true)
+	}
+	if err != nil {
+		t.warn(err)
 		return nil, func() {}
 	}
 	return nil, func() { _ = j.Arm(false) }

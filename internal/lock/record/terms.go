@@ -44,10 +44,11 @@ const (
 // Activity is the part of the terms that changes while a run has the lock. Its times
 // are milliseconds since 1970. A run that is alone publishes only IdleSinceMs.
 type Activity struct {
-	Use         int64 // bytes
-	IdleSinceMs int64 // since when its command has been idle, if it is
-	GuardedAtMs int64 // when it last looked, if it guards a command that is not stopped
-	EndingAtMs  int64 // when its guard began to end its command, until that is done
+	Use            int64 // bytes
+	TrustedUntilMs int64 // after which Use is too old to end anyone for
+	IdleSinceMs    int64 // since when its command has been idle, if it is
+	GuardedAtMs    int64 // when it last looked, if it can end half of what it uses
+	EndingAtMs     int64 // when its guard began to end its command, until that is done
 }
 
 // Foreign reports whether the run's pid is from another pid namespace, and so
@@ -104,6 +105,7 @@ func (a *Activity) changingFields() []field {
 		{"idleSinceMs", &a.IdleSinceMs},
 		{"guardedAtMs", &a.GuardedAtMs},
 		{"endingAtMs", &a.EndingAtMs},
+		{"trustedUntilMs", &a.TrustedUntilMs},
 	}
 }
 

@@ -28,11 +28,11 @@ type Planner struct {
 
 // A Forecast is the lock and its line at one moment, with each waiter's start.
 type Forecast struct {
-	Now       time.Time
-	Running   []Row     // the holder, or each member, oldest first
-	Line      []Row     // next first
-	Opened    time.Time // when the hold began, if it is shared
-	Available int64     // the machine's free bytes, or 0 if they did not matter
+	Now     time.Time
+	Running []Row          // the holder, or each member, oldest first
+	Line    []Row          // next first
+	Opened  time.Time      // when the hold began, if it is shared
+	Machine memory.Figures // zero if they did not matter
 
 	away []line.Away // those who are expected back in the line, in order
 }
@@ -154,11 +154,12 @@ func (f *Forecast) schedule() {
 		}
 		indexes = append(indexes, len(scene.Line))
 		scene.Line = append(scene.Line, row.Job)
-		if row.Terms.Shares() && f.Available == 0 {
-			f.Available = memory.Available()
+		if row.Terms.Shares() && f.Machine == (memory.Figures{}) {
+			f.Machine = memory.Now()
 		}
 	}
-	scene.Available = f.Available
+	scene.Available = f.Machine.Available // swap never admits a run
+	scene.Pressure = plan.Pressure(f.Machine.PressureLevel)
 	starts := plan.Schedule(scene)
 	for i, index := range indexes {
 		f.Line[i].Start = starts[index]

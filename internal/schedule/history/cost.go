@@ -25,18 +25,21 @@ type Cost struct {
 }
 
 type weighedRun struct {
-	peak      int64
-	succeeded bool
+	peak       int64
+	succeeded  bool
+	endedAlone bool
 }
 
 // Add counts the command's next entry.
 func (c *Cost) Add(e Entry) {
-	c.runs = appendLatest(c.runs, weighedRun{peak: e.Peak, succeeded: e.Succeeded()}, weighedRuns)
+	c.runs = appendLatest(c.runs, weighedRun{peak: e.Peak, succeeded: e.Succeeded(), endedAlone: e.EndedAlone}, weighedRuns)
 	switch {
 	case e.OutOfMemory:
 		c.outgrew = max(c.outgrew, e.Peak, 1)
 	case e.Succeeded():
 		c.outgrew = 0
+		// It could not have succeeded as it was then, so something has changed.
+		c.runs = slices.DeleteFunc(c.runs, func(r weighedRun) bool { return r.endedAlone })
 	}
 	if e.Failed() { // it may have been cut short, so its time says nothing
 		return

@@ -27,6 +27,7 @@ type Entry struct {
 	Peak        int64         // bytes, or 0 if not measured
 	ExitCode    *int          // nil if the holder could not know it
 	OutOfMemory bool          // the guard ended its command
+	EndedAlone  bool          // and no other run was the cause
 }
 
 // EndedAt is when it gave the lock back.
@@ -57,6 +58,9 @@ func (e Entry) encode() []byte {
 	}
 	if e.OutOfMemory {
 		line = append(line, `,"outOfMemory":true`...)
+	}
+	if e.EndedAlone {
+		line = append(line, `,"endedAlone":true`...)
 	}
 	return append(line, '}')
 }
@@ -103,7 +107,7 @@ func decode(line []byte) (Entry, bool) {
 		case jsonparser.String:
 			return d.setText(key, value)
 		case jsonparser.Boolean:
-			d.OutOfMemory = d.OutOfMemory || string(key) == "outOfMemory" && string(value) == "true"
+			d.setFlag(key, string(value) == "true")
 		case jsonparser.Number:
 			if n, err := jsonparser.ParseInt(value); err == nil {
 				d.setNumber(key, n)
@@ -129,6 +133,15 @@ func (d *decoder) setText(key, quoted []byte) (err error) {
 		d.Folder, err = jsonparser.ParseString(quoted)
 	}
 	return err
+}
+
+func (d *decoder) setFlag(key []byte, value bool) {
+	switch string(key) {
+	case "outOfMemory":
+		d.OutOfMemory = value
+	case "endedAlone":
+		d.EndedAlone = value
+	}
 }
 
 // setNumber bounds each figure, so that no sum or time can overflow.

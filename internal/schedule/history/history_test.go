@@ -163,6 +163,8 @@ func TestACommandThatTheGuardEndedNeedsMoreUntilItSucceeds(t *testing.T) {
 		{Entry{Peak: 40}, 800},
 		{Entry{Peak: 600, OutOfMemory: true}, 1000},
 		{Entry{Peak: 500, ExitCode: new(int)}, 750},
+		{Entry{Peak: 1100, OutOfMemory: true, EndedAlone: true}, 1000},
+		{Entry{Peak: 355, ExitCode: new(int)}, 750},
 	} {
 		step.entry.Subject = subject
 		require.NoError(t, store.Add(step.entry))

@@ -107,17 +107,25 @@ func (r *relatives) add(cost Cost) {
 }
 
 func need(cost Cost, family relatives, budget int64) int64 {
-	// Two new commands never fit together, but light work fits beside one.
-	newCommand := budget - budget/4
+	newCommand := newCommandNeed(budget)
 	switch {
-	case cost.outgrew > 0: // so that its retry waits for room
-		return min(budget, max(2*cost.outgrew, newCommand))
+	case cost.outgrew > 0:
+		return NeedAfterGuard(cost.outgrew, budget)
 	case cost.Measured():
 		return cost.Need()
 	case family.measured >= enoughRelatives && !family.outgrew:
 		newCommand = min(newCommand, 2*family.highest)
 	}
 	return max(newCommand, cost.Need())
+}
+
+// newCommandNeed is such that two new commands never fit together, but light work fits beside one.
+func newCommandNeed(budget int64) int64 { return budget - budget/4 }
+
+// NeedAfterGuard is the need of a command that the guard has ended at a peak. It makes
+// the retry wait for room.
+func NeedAfterGuard(peak, budget int64) int64 {
+	return min(budget, max(2*peak, newCommandNeed(budget)))
 }
 
 // IsGuess reports whether the need is not yet that of the command's own success.

@@ -1,6 +1,10 @@
 package plan
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // A Load is a run that has the lock, as the guard sees it.
 type Load struct {
@@ -9,15 +13,14 @@ type Load struct {
 	NeedGiven bool  // the user gave Need, which was not learned
 	Alone     bool
 	Began     time.Time
-	Guarded   bool // it ends its command when it is named, and is not stopped
+	Guarded   bool // when it is named, it can end half of what it uses
 	Ending    bool // it is ending its command now
 }
 
 // Memory is what the loads have between them, in bytes.
 type Memory struct {
-	Budget    int64
-	Total     int64 // the machine's
-	Available int64 // the machine's, now; 0 if that cannot be trusted
+	Budget int64
+	Machine
 }
 
 // A Shortage is what has run short.
@@ -29,9 +32,6 @@ const (
 	BudgetShort
 	MachineShort
 )
-
-// Reserve is the available memory below which the machine is short.
-func (m Memory) Reserve() int64 { return min(m.Total/10, 1<<30) }
 
 // Limit is the budget, or a larger need that a user gave. A learned need never raises
 // it, or a leak would earn itself more each time.
@@ -58,7 +58,10 @@ func (m Memory) overBudget(loads []Load) int64 {
 func (m Memory) Room(loads []Load) int64 {
 	room := -m.overBudget(loads)
 	if m.Available > 0 {
-		room = min(room, m.Available-m.Reserve())
+		room = min(room, m.Left()-m.Reserve())
+	}
+	if m.Short() {
+		room = min(room, -1)
 	}
 	return room
 }
@@ -85,11 +88,11 @@ func Evict(loads []Load, memory Memory) (victim int, why Shortage) {
 	limit := memory.Limit(loads)
 	if over := memory.overBudget(loads); over > 0 {
 		// If those who can be ended have not caused it, ending one would punish the wrong run.
-		if victim, excesses := furthestOver(loads, limit, 0); excesses >= over {
+		if victim, excesses := furthestOver(loads, limit, 0); excesses >= over && !outdone(loads, victim, limit) {
 			return victim, BudgetShort
 		}
 	}
-	if memory.Available > 0 && memory.Available < memory.Reserve() {
+	if memory.Short() {
 		matters := memory.Total / 20 // ending less than this would not help
 		if victim, excesses := furthestOver(loads, limit, matters); excesses > 0 {
 			return victim, MachineShort
@@ -119,6 +122,13 @@ func furthestOver(loads []Load, limit, minUse int64) (index int, excesses int64)
 	return index, excesses
 }
 
+// outdone reports whether an unguarded load is at least as far over its need as one other.
+func outdone(loads []Load, other int, limit int64) bool {
+	return slices.ContainsFunc(loads, func(load Load) bool {
+		return !load.Guarded && load.excess(limit) >= loads[other].excess(limit)
+	})
+}
+
 // youngest returns the guarded load that began last, of those that use at least minUse.
 func youngest(loads []Load, minUse int64) (index int, found bool) {
 	for i, load := range loads {
@@ -128,4 +138,23 @@ func youngest(loads []Load, minUse int64) (index int, found bool) {
 		}
 	}
 	return index, found
+}
+
+// Cover says which parts of a hold go when it is named: the largest, until half of its
+// use is covered. parts has the bytes that ending each would give back. It returns
+// their indexes, or none if they do not come to half, and so the hold is not guarded.
+func Cover(parts []int64, use int64) []int {
+	largestFirst := make([]int, len(parts))
+	for i := range parts {
+		largestFirst[i] = i
+	}
+	slices.SortStableFunc(largestFirst, func(a, b int) int { return cmp.Compare(parts[b], parts[a]) })
+	var covered int64
+	for n, i := range largestFirst {
+		covered += parts[i]
+		if covered > 0 && 2*covered >= use {
+			return largestFirst[:n+1]
+		}
+	}
+	return nil
 }

@@ -35,6 +35,7 @@ type Scene struct {
 	Running   []Job
 	Line      []Job     // next first
 	Available int64     // the bytes that the machine has free now; 0 if it does not say
+	Pressure  Pressure  // the machine's
 	Opened    time.Time // when the shared hold began, if there is one
 }
 
@@ -43,16 +44,17 @@ type Reason int
 
 // The reasons, in the order in which they are looked for.
 const (
-	MayStart    Reason = iota
-	Paused             // it is stopped
-	BesideAlone        // what runs is alone
-	IsAlone            // it must run alone itself
-	NoSlot             // too many run already
-	OverBudget         // its need does not fit in the budget
-	NoMemory           // its need does not fit in the machine
-	WindingDown        // the shared hold has reached ShareLimit
-	NotFirst           // it would delay the first in line
-	KeptPlace          // it would delay a job that is away
+	MayStart      Reason = iota
+	Paused               // it is stopped
+	BesideAlone          // what runs is alone
+	IsAlone              // it must run alone itself
+	NoSlot               // too many run already
+	OverBudget           // its need does not fit in the budget
+	NoMemory             // its need does not fit in the machine
+	UnderPressure        // the machine is working hard to make room already
+	WindingDown          // the shared hold has reached ShareLimit
+	NotFirst             // it would delay the first in line
+	KeptPlace            // it would delay a job that is away
 )
 
 // A Start is a waiter's place in the schedule.
@@ -114,11 +116,12 @@ type simulation struct {
 	now     time.Time
 	opened  time.Time // as in Scene
 	room    int64     // what the jobs may take between them before memory runs out
+	pressed bool      // until something ends, nothing may start beside it
 	running []Job     // in the order in which they are expected to end
 }
 
 func newSimulation(scene Scene) *simulation {
-	sim := &simulation{now: scene.Now, opened: scene.Opened, room: scene.Available}
+	sim := &simulation{now: scene.Now, opened: scene.Opened, room: scene.Available, pressed: scene.Pressure >= Warning}
 	for _, job := range scene.Running {
 		sim.add(job)
 		sim.room += job.Use
@@ -210,6 +213,7 @@ func (s *simulation) endNext() Job {
 	ended := s.running[0]
 	s.running = s.running[1:]
 	s.now = s.expectedEnd(ended)
+	s.pressed = false
 	return ended
 }
 
@@ -238,6 +242,8 @@ func (s *simulation) refuses(job Job) Reason {
 		return OverBudget
 	case total > s.room:
 		return NoMemory
+	case s.pressed:
+		return UnderPressure
 	}
 	return MayStart
 }

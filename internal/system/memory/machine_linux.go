@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/system/procfs"
@@ -12,9 +13,8 @@ import (
 // Total returns the machine's memory, or its cgroup's limit if that is less.
 func Total() int64 { return machine("").total() }
 
-// Available returns the memory that can be taken now without swapping, inside
-// the cgroup too, or 0 if that is not known.
-func Available() int64 { return machine("").available() }
+// Now returns the figures of the machine, and of this process's cgroup if that has a limit.
+func Now() Figures { return machine("").figures() }
 
 // A machine is the folder that /proc and /sys are in, which is "" outside a test.
 type machine string
@@ -27,17 +27,30 @@ func (m machine) total() int64 {
 	return total
 }
 
-func (m machine) available() int64 {
+func (m machine) figures() Figures {
 	meminfo := procfs.Read(string(m) + "/proc/meminfo")
 	if !bytes.Contains(meminfo, []byte("MemAvailable:")) {
-		return 0
+		return Figures{}
 	}
-	// Each figure is at least 1, since 0 would mean that it is not known.
-	available := max(1, procfs.NumberAfter(meminfo, "MemAvailable:")<<10)
-	for _, group := range m.limitedCgroups() {
-		available = min(available, max(1, group.limit-group.used()))
+	available := max(1, procfs.NumberAfter(meminfo, "MemAvailable:")<<10+m.spareZFSCache())
+	withSwap := available + procfs.NumberAfter(meminfo, "SwapFree:")<<10
+	for _, group := range m.limitedCgroups() { // whether a group may swap is not asked
+		left := max(1, group.limit-group.used())
+		available = min(available, left)
+		withSwap = min(withSwap, left)
 	}
-	return available
+	return Figures{Available: available, FreeSwap: withSwap - available}
+}
+
+// spareZFSCache returns what ZFS gives back when memory is wanted. MemAvailable leaves it out.
+func (m machine) spareZFSCache() int64 {
+	figures := map[string]int64{}
+	for _, line := range strings.Split(string(procfs.Read(string(m)+"/proc/spl/kstat/zfs/arcstats")), "\n") {
+		if fields := strings.Fields(line); len(fields) == 3 { // name, type, value
+			figures[fields[0]], _ = strconv.ParseInt(fields[2], 10, 64)
+		}
+	}
+	return max(0, figures["size"]-figures["c_min"])
 }
 
 // A cgroupVersion names the files of one version of cgroups.

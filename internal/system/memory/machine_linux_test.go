@@ -32,14 +32,31 @@ func TestTheTightestCgroupBinds(t *testing.T) {
 			"sys/fs/cgroup/memory/memory.stat": "cache 0\nactive_file 900\ntotal_active_file 50\n",
 		}, 5000, 1},
 	} {
-		root := t.TempDir()
 		c.files["proc/meminfo"] = meminfo
-		for path, content := range c.files {
-			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, path)), 0o777))
-			require.NoError(t, os.WriteFile(filepath.Join(root, path), []byte(content), 0o644))
-		}
-		require.Equal(t, []int64{c.total, c.available}, []int64{machine(root).total(), machine(root).available()}, name)
+		m := newMachine(t, c.files)
+		require.Equal(t, []int64{c.total, c.available}, []int64{m.total(), m.figures().Available}, name)
 	}
-	require.Greater(t, Total(), Available())
-	require.Positive(t, Available())
+	require.Greater(t, Total(), Now().Available)
+	require.Positive(t, Now().Available)
+}
+
+func newMachine(t *testing.T, files map[string]string) machine {
+	root := t.TempDir()
+	for path, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, path)), 0o777))
+		require.NoError(t, os.WriteFile(filepath.Join(root, path), []byte(content), 0o644))
+	}
+	return machine(root)
+}
+
+func TestSwapAndTheCacheOfZFS(t *testing.T) {
+	files := map[string]string{"proc/meminfo": "MemAvailable: 10 kB\nSwapTotal: 900 kB\nSwapFree: 500 kB\n"}
+	require.Equal(t, Figures{Available: 10 << 10, FreeSwap: 500 << 10}, newMachine(t, files).figures())
+
+	files["proc/spl/kstat/zfs/arcstats"] = "name  type data\nc_min  4    1024\nsize   4    4096\nmru_size  4  99999\n"
+	require.Equal(t, Figures{Available: 13 << 10, FreeSwap: 500 << 10}, newMachine(t, files).figures())
+
+	files["proc/self/cgroup"] = "0::/\n"
+	files["sys/fs/cgroup/memory.max"] = "5000\n"
+	require.Equal(t, Figures{Available: 5000}, newMachine(t, files).figures(), "swap does not lift a cgroup's limit")
 }

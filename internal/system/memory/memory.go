@@ -1,9 +1,19 @@
 // Package memory says what the machine has, and what the kernel remembers of a
 // process's peak. The package proctree measures processes while they run.
 //
-// Each system supplies Total, Available, AvailableIsExact, highWaterMarks and
-// StartExpendable.
+// Each system supplies Total, Now, highWaterMarks, StartExpendable and Reprieve.
 package memory
+
+// Figures are what a system says of the machine's memory at one moment. They judge
+// nothing. What a system does not say is zero.
+type Figures struct {
+	// Available is the bytes that can be taken without swapping. If known, it is at least 1.
+	Available int64
+	// FreeSwap is how many more the machine can make room for by swapping.
+	FreeSwap int64
+	// PressureLevel is macOS's own view: 1 is normal, 2 a warning and 4 critical.
+	PressureLevel int
+}
 
 // A Baseline is the kernel's high-water marks for this process and for its children
 // at one moment.

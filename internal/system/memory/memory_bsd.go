@@ -6,14 +6,11 @@ import "golang.org/x/sys/unix"
 
 const maxrssUnit = 1024
 
-// AvailableIsExact is false, since Available is not known here.
-const AvailableIsExact = false
-
 // Total returns the machine's memory.
 func Total() int64 {
 	bytes, _ := unix.SysctlUint64("hw.physmem")
 	return int64(bytes)
 }
 
-// Available is not known here.
-func Available() int64 { return 0 }
+// Now has no figure to give here.
+func Now() Figures { return Figures{} }

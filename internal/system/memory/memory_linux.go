@@ -3,12 +3,16 @@ package memory
 import (
 	"os"
 	"sync"
+
+	"github.com/heavylock/heavy-lock/internal/system/procfs"
 )
 
 const maxrssUnit = 1024
 
-// AvailableIsExact says that Available can be trusted to tell when memory runs out.
-const AvailableIsExact = true
+const (
+	ownScore     = "/proc/self/oom_score_adj"
+	highestScore = "1000\n"
+)
 
 // expendable keeps two starts from restoring each other's score.
 var expendable sync.Mutex
@@ -18,12 +22,33 @@ var expendable sync.Mutex
 // which has it for that moment: set on the child afterwards, it would miss the
 // child's own first children.
 func StartExpendable(start func() error) error {
-	const score = "/proc/self/oom_score_adj"
 	expendable.Lock()
 	defer expendable.Unlock()
-	if before, err := os.ReadFile(score); err == nil {
-		_ = os.WriteFile(score, []byte("1000"), 0)
-		defer func() { _ = os.WriteFile(score, before, 0) }()
+	if before, err := os.ReadFile(ownScore); err == nil {
+		_ = os.WriteFile(ownScore, []byte(highestScore), 0)
+		defer func() { _ = os.WriteFile(ownScore, before, 0) }()
 	}
 	return start()
+}
+
+// Reprieve undoes StartExpendable for what a command has left running, such as a tmux
+// server. survivors is asked again after each change, since they may be forking.
+func Reprieve(survivors func() []int) {
+	expendable.Lock()
+	usual := procfs.Read(ownScore)
+	expendable.Unlock()
+	const rounds = 5
+	for range rounds {
+		changed := false
+		for _, pid := range survivors() {
+			score := procfs.Path(pid, "oom_score_adj")
+			if string(procfs.Read(score)) == highestScore {
+				err := os.WriteFile(score, usual, 0)
+				changed = changed || err == nil
+			}
+		}
+		if !changed {
+			return
+		}
+	}
 }

@@ -6,9 +6,6 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// AvailableIsExact says that Available can be trusted to tell when memory runs out.
-const AvailableIsExact = true
-
 var (
 	kernel32      = windows.NewLazySystemDLL("kernel32.dll")
 	processMemory = kernel32.NewProc("K32GetProcessMemoryInfo")
@@ -50,8 +47,8 @@ func Total() int64 {
 	return total
 }
 
-// Available returns the memory that can be taken now without paging.
-func Available() int64 {
+// Now gives the memory that can be taken without paging.
+func Now() Figures {
 	_, available := physical()
-	return available
+	return Figures{Available: available}
 }

@@ -14,6 +14,7 @@ import (
 // on every Unix, so that the tests compare it with ps wherever they run.
 type kinfo struct {
 	stat          int8
+	forked        bool
 	parent, group int32
 	startSeconds  int64
 }
@@ -25,7 +26,13 @@ const (
 )
 
 func (k kinfo) state() State {
-	return State{Parent: int(k.parent), Group: int(k.group), Zombie: k.stat == statZombie, Stopped: k.stat == statStopped}
+	return State{
+		Parent:  int(k.parent),
+		Group:   int(k.group),
+		Zombie:  k.stat == statZombie,
+		Stopped: k.stat == statStopped,
+		Forked:  k.forked,
+	}
 }
 
 func (k kinfo) started() time.Time { return time.Unix(k.startSeconds, 0) }
@@ -54,14 +61,15 @@ func setuidZone() *time.Location {
 
 // decodeProcArgs reads what the sysctl kern.procargs2 gives: the number of arguments,
 // the program's path, padding, and then the arguments and the environment.
-func decodeProcArgs(data []byte) []string {
+func decodeProcArgs(data []byte) (args, environment []string) {
 	if len(data) < 4 {
-		return nil
+		return nil, nil
 	}
 	count := int(binary.LittleEndian.Uint32(data))
 	_, afterPath, _ := strings.Cut(string(data[4:]), "\x00")
 	words := strings.Split(strings.TrimLeft(afterPath, "\x00"), "\x00")
-	return words[:min(count, len(words))]
+	count = min(count, len(words))
+	return words[:count], words[count:]
 }
 
 // zoneRule reads a POSIX rule such as JST-9, and like the C library takes one

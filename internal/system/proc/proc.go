@@ -9,6 +9,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"strings"
 	"sync"
 	"time"
 )
@@ -23,6 +24,7 @@ type State struct {
 	Group   int
 	Zombie  bool // it has exited, and its parent has not collected it
 	Stopped bool // by a signal, as after Ctrl-Z
+	Forked  bool // it has not called exec; only macOS says
 }
 
 // Stat returns the state of a process.
@@ -38,6 +40,20 @@ func StartTime(pid int) (string, error) { return ask(pid, startTime) }
 
 // Args returns a process's command line, with its program first.
 func Args(pid int) ([]string, error) { return ask(pid, args) }
+
+// Getenv returns a way to read the variables that a process was started with. It
+// fails for another user's process, and finds none in Apple's own programs.
+func Getenv(pid int) (func(key string) string, error) {
+	variables, err := ask(pid, environ)
+	return func(key string) string {
+		for _, variable := range variables {
+			if value, found := strings.CutPrefix(variable, key+"="); found {
+				return value
+			}
+		}
+		return ""
+	}, err
+}
 
 // Gone reports whether it is certain that no process has the pid.
 func Gone(pid int) bool {

@@ -11,7 +11,14 @@ import (
 // They allow the sysctl from which it gets its answer.
 
 func kinfoOf(k *unix.KinfoProc) kinfo {
-	return kinfo{stat: k.Proc.P_stat, parent: k.Eproc.Ppid, group: k.Eproc.Pgid, startSeconds: k.Proc.P_starttime.Sec}
+	const hasCalledExec = 0x4000 // P_EXEC, from sys/proc.h
+	return kinfo{
+		stat:         k.Proc.P_stat,
+		forked:       k.Proc.P_flag&hasCalledExec == 0,
+		parent:       k.Eproc.Ppid,
+		group:        k.Eproc.Pgid,
+		startSeconds: k.Proc.P_starttime.Sec,
+	}
 }
 
 func query(pid int) (kinfo, error) {
@@ -48,5 +55,12 @@ func everyState() (map[int]State, error) {
 
 func args(pid int) ([]string, error) {
 	data, err := unix.SysctlRaw("kern.procargs2", pid)
-	return decodeProcArgs(data), os.NewSyscallError("sysctl kern.procargs2", err)
+	words, _ := decodeProcArgs(data)
+	return words, os.NewSyscallError("sysctl kern.procargs2", err)
+}
+
+func environ(pid int) ([]string, error) {
+	data, err := unix.SysctlRaw("kern.procargs2", pid)
+	_, variables := decodeProcArgs(data)
+	return variables, os.NewSyscallError("sysctl kern.procargs2", err)
 }

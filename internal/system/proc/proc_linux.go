@@ -95,7 +95,10 @@ func watch(pid int, end func()) (cancel func(), err error) {
 	return func() { _ = file.Close() }, nil
 }
 
-func args(pid int) ([]string, error) {
-	data, err := os.ReadFile(procfs.Path(pid, "cmdline"))
+func args(pid int) ([]string, error)    { return readWords(pid, "cmdline") }
+func environ(pid int) ([]string, error) { return readWords(pid, "environ") }
+
+func readWords(pid int, name string) ([]string, error) {
+	data, err := os.ReadFile(procfs.Path(pid, name))
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err
 }

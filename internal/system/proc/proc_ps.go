@@ -17,6 +17,8 @@ var (
 
 func everyState() (map[int]State, error) { return nil, errors.ErrUnsupported }
 
+func environ(int) ([]string, error) { return nil, errors.ErrUnsupported }
+
 func args(pid int) ([]string, error) {
 	data, err := unix.SysctlRaw("kern.proc.args", pid)
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err

@@ -179,8 +179,12 @@ func TestKinfoDecodesToWhatPsPrints(t *testing.T) {
 	setZone(t, "Asia/Tokyo")
 	t.Setenv("TZDIR", t.TempDir())
 	require.Equal(t, "Thu Jan  1 09:00:00 2026", kinfo{startSeconds: 1767225600}.startTime())
-	require.Equal(t, []string{"task", "", "V=1"}, decodeProcArgs([]byte("\x03\x00\x00\x00/bin/task\x00\x00\x00task\x00\x00V=1\x00HOME=/\x00")))
-	for stat, want := range map[int8]State{2: {7, 8, false, false}, 3: {7, 8, false, false}, 4: {7, 8, false, true}, 5: {7, 8, true, false}} {
+	args, environment := decodeProcArgs([]byte("\x03\x00\x00\x00/bin/task\x00\x00\x00task\x00\x00V=1\x00HOME=/"))
+	require.Equal(t, []string{"task", "", "V=1"}, args)
+	require.Equal(t, []string{"HOME=/"}, environment)
+	for stat, want := range map[int8]State{2: {}, 3: {}, 4: {Stopped: true}, 5: {Zombie: true}} {
+		want.Parent = 7
+		want.Group = 8
 		require.Equal(t, want, kinfo{stat: stat, parent: 7, group: 8}.state())
 	}
 }

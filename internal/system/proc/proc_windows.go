@@ -99,36 +99,3 @@ func watch(pid int, end func()) (cancel func(), err error) {
 		_ = windows.CloseHandle(cancelled)
 	}, nil
 }
-
-// args reads the command line out of the process's own memory, where Windows keeps it.
-func args(pid int) ([]string, error) {
-	process, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, uint32(pid))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = windows.CloseHandle(process) }()
-	// The addresses are the other process's, so none is ever kept as a pointer.
-	var basic [6]uintptr // PROCESS_BASIC_INFORMATION, whose second word is the address of the PEB
-	var parameters uintptr
-	var line struct { // UNICODE_STRING
-		bytes   uint16
-		address uintptr
-	}
-	read := func(address uintptr, into unsafe.Pointer, size uintptr) error {
-		return windows.ReadProcessMemory(process, address, (*byte)(into), size, nil)
-	}
-	if err := windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil); err != nil {
-		return nil, err
-	}
-	if err := read(basic[1]+unsafe.Offsetof(windows.PEB{}.ProcessParameters), unsafe.Pointer(&parameters), unsafe.Sizeof(parameters)); err != nil {
-		return nil, err
-	}
-	if err := read(parameters+unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.CommandLine), unsafe.Pointer(&line), unsafe.Sizeof(line)); err != nil {
-		return nil, err
-	}
-	characters := make([]uint16, line.bytes/2+1)
-	if err := read(line.address, unsafe.Pointer(&characters[0]), uintptr(line.bytes)); err != nil {
-		return nil, err
-	}
-	return windows.DecomposeCommandLine(windows.UTF16ToString(characters))
-}

@@ -12,26 +12,30 @@ const (
 )
 
 // End asks the tree to end, and kills all of it after Grace, or as soon as urgent
-// says so. It returns once the processes are gone and their memory is back, or after
-// EndLimit. urgent is called often, with the bytes by which the tree has grown since
-// it was asked. A tree that has been sampled is asked at once, by that sample, so
-// that should be fresh.
-func (t *Tree) End(urgent func(grown int64) bool) {
+// says so. It returns once the processes that it may signal are gone, or after
+// EndLimit, and reports whether there were any. urgent is called often, with the
+// bytes by which the tree has grown since it was asked.
+func (t *Tree) End(urgent func(grown int64) bool) (ended bool) {
 	began := time.Now()
-	if t.members == nil {
-		t.Sample()
+	t.noteDaemons()
+	if t.isGone() {
+		return false
 	}
-	lowest := t.bytes
-	t.keepDaemons = true
+	lowest := t.cheapBytes()
 	t.terminate()
 	killing := false
 	for time.Since(began) < EndLimit {
 		time.Sleep(endPoll)
-		bytes := t.Sample().Bytes
-		if len(t.members) == 0 {
-			return
+		t.refresh(newWalk())
+		if t.isGone() {
+			// One look can miss a process that forks and exits while it is under way.
+			t.refresh(newWalk())
+		}
+		if t.isGone() {
+			break
 		}
 		// From the lowest, or workers that end would hide one that grows.
+		bytes := t.cheapBytes()
 		lowest = min(lowest, bytes)
 		// With the group gone, nobody is left who was asked.
 		unasked := t.scope.Group != 0 && !t.groupLives()
@@ -40,4 +44,35 @@ func (t *Tree) End(urgent func(grown int64) bool) {
 			t.kill() // again each time, for what was forked meanwhile
 		}
 	}
+	return true
+}
+
+// noteDaemons looks at the tree afresh, and fixes which sessions are its daemons'.
+func (t *Tree) noteDaemons() {
+	orphans := t.withDaemons() // first, so that none is younger than the members
+	t.refresh(newWalk())
+	t.daemons = map[int]bool{}
+	for pid, p := range orphans {
+		t.daemons[sessionOf(pid, p)] = true
+	}
+	for pid, p := range t.members {
+		delete(t.daemons, sessionOf(pid, p))
+	}
+}
+
+// isGone reports whether the last look found nothing that could be ended.
+func (t *Tree) isGone() bool {
+	for pid := range t.members {
+		if maySignal(pid) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *Tree) cheapBytes() (sum int64) {
+	for _, p := range t.members {
+		sum += beyondParent(p, t.members[p.parent].bytes)
+	}
+	return sum
 }

@@ -2,19 +2,18 @@
 
 package proctree
 
-import (
-	"syscall"
+import "syscall"
 
-	"github.com/heavylock/heavy-lock/internal/system/proc"
-)
+func maySignal(pid int) bool { return send(pid, 0) == nil }
 
+// groupLives goes by the last look. A tree that has a group has its root's.
 func (t *Tree) groupLives() bool {
 	for _, p := range t.members {
-		if p.group == t.scope.Group {
+		if p.group == t.root {
 			return true
 		}
 	}
-	return visibleScope(t.scope).Group == 0 && proc.GroupLives(t.scope.Group)
+	return false
 }
 
 // terminate sends TERM to the group, or where there is none to each process. A nested
@@ -29,7 +28,11 @@ func (t *Tree) terminate() {
 	}
 }
 
+// kill stops the processes first, and looks again. One that is stopped cannot fork,
+// and so leaves no orphan that we have not seen.
 func (t *Tree) kill() {
+	t.signalEach(syscall.SIGSTOP)
+	t.refresh(newWalk())
 	if t.scope.Group != 0 {
 		t.signalGroup(syscall.SIGKILL)
 	}
@@ -44,11 +47,7 @@ func (t *Tree) signalGroup(sig syscall.Signal) {
 }
 
 func (t *Tree) signalEach(sig syscall.Signal) {
-	if visibleScope(t.scope).Root != t.scope.Root {
-		_ = syscall.Kill(t.scope.Root, sig) // the members' pids are another namespace's
-		return
-	}
 	for pid := range t.members {
-		_ = syscall.Kill(pid, sig)
+		_ = send(pid, sig)
 	}
 }

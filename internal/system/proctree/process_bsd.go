@@ -2,12 +2,18 @@
 
 package proctree
 
+import (
+	"syscall"
+	"time"
+)
+
 // Here no tree is seen, and a peak is only that of the largest single process.
 
-func examine(int) (process, bool) { return process{}, false }
-func sessionOf(int, process) int  { return 0 }
-func ownSession() int             { return 0 }
-func groupMembers(int) []int      { return nil }
+func examine(int) (process, bool)            { return process{}, false }
+func sessionOf(int, process) int             { return 0 }
+func groupMembers(int) []int                 { return nil }
+func groupCPU(int) time.Duration             { return 0 }
+func send(pid int, sig syscall.Signal) error { return syscall.Kill(pid, sig) }
 
 func newChildLister() childLister {
 	return func(int, process) (children []int, work int) { return nil, 0 }

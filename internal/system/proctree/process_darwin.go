@@ -16,23 +16,27 @@ const (
 	callPIDRusage = 9
 	inGroup       = 2 // PROC_PGRP_ONLY
 	ofParent      = 6 // PROC_PPID_ONLY
-	rusageV0      = 0
+	rusageV1      = 1
 )
 
-// rusageInfo is struct rusage_info_v0, from sys/resource.h. Its times are in ticks.
+// rusageInfo is struct rusage_info_v1, from sys/resource.h. Its times are in ticks.
 type rusageInfo struct {
-	_             [16]byte
-	userTime      uint64
-	systemTime    uint64
-	_             [5]uint64
-	physFootprint int64 // what Activity Monitor shows as Memory
-	startTime     int64
-	_             uint64
+	_               [16]byte
+	userTime        uint64
+	systemTime      uint64
+	_               [5]uint64
+	physFootprint   int64 // what Activity Monitor shows as Memory
+	startTime       int64
+	_               uint64
+	childUserTime   uint64 // of the children that it has waited for
+	childSystemTime uint64
+	_               [4]uint64
 }
 
-// secondsPerTick is a nanosecond on Intel, and about 42 on Apple's processors.
+// secondsPerTick is a nanosecond on Intel, and about 42 on Apple's processors. The
+// sandboxes of coding agents deny hw.tbfrequency, and allow its 32-bit twin.
 var secondsPerTick = sync.OnceValue(func() float64 {
-	frequency, err := unix.SysctlUint64("hw.tbfrequency")
+	frequency, err := unix.SysctlUint32("hw.tbfrequency_compat")
 	if err != nil || frequency == 0 {
 		frequency = 24e6 // the slower clock, by which nothing looks idle too soon
 	}
@@ -41,28 +45,34 @@ var secondsPerTick = sync.OnceValue(func() float64 {
 
 func examine(pid int) (process, bool) {
 	state, err := proc.Stat(pid)
-	if err == nil && state.Zombie {
+	if pid <= 0 || err == nil && state.Zombie {
 		return process{}, false
 	}
 	// This is denied for another user's process, whose children may still be ours.
 	var info rusageInfo
 	//nolint:staticcheck // x/sys has no wrapper for this call
-	_, _, errno := unix.Syscall6(unix.SYS_PROC_INFO, callPIDRusage, uintptr(pid), rusageV0, 0, uintptr(unsafe.Pointer(&info)), 0)
+	_, _, errno := unix.Syscall6(unix.SYS_PROC_INFO, callPIDRusage, uintptr(pid), rusageV1, 0, uintptr(unsafe.Pointer(&info)), 0)
+	ticks := info.userTime + info.systemTime + info.childUserTime + info.childSystemTime
 	return process{
 		started: info.startTime,
+		parent:  state.Parent,
 		group:   state.Group,
 		stopped: state.Stopped,
-		cpu:     time.Duration(float64(info.userTime+info.systemTime) * secondsPerTick() * float64(time.Second)),
+		hidden:  errno != 0,
+		forked:  state.Forked,
+		cpu:     time.Duration(float64(ticks) * secondsPerTick() * float64(time.Second)),
 		bytes:   info.physFootprint,
 	}, err == nil || errno == 0
 }
+
+func send(pid int, sig unix.Signal) error { return unix.Kill(pid, sig) }
+
+func groupCPU(int) time.Duration { return 0 }
 
 func sessionOf(pid int, _ process) int {
 	session, _ := unix.Getsid(pid)
 	return session
 }
-
-func ownSession() int { return sessionOf(0, process{}) }
 
 func listPIDs(kind, of int) (pids []int) {
 	var list [2048]int32

@@ -21,46 +21,65 @@ func examine(pid int) (process, bool) {
 	if err != nil || stat.Zombie() {
 		return process{}, false
 	}
-	status := procfs.Read(procfs.Path(pid, "status"))
-	private := procfs.NumberAfter(status, "\nRssAnon:") << 10
-	sharedMappings := procfs.NumberAfter(status, "\nRssShmem:") << 10
-	p := process{
+	bytes, mappedBytes := cheapFigures(readMemoryFile(pid, "status", "\nVmRSS:"))
+	return process{
 		started:      stat.StartTicks,
 		parent:       stat.Parent,
 		group:        stat.Group,
 		session:      stat.Session,
 		threads:      stat.Threads,
 		stopped:      stat.Stopped(),
+		forked:       stat.Flags&forkedWithoutExec != 0,
 		cpu:          time.Duration(stat.CPUTicks) * time.Second / procfs.TicksPerSecond,
-		bytes:        private + sharedMappings,
-		sharedAtMost: sharedMappings,
+		bytes:        bytes,
+		mappedBytes:  mappedBytes,
 		faultedBytes: stat.Faults * int64(os.Getpagesize()),
+	}, true
+}
+
+// readMemoryFile reads one of the files that describe a process's memory, which should
+// have a label. Once its first thread has exited, only the other threads' files do.
+func readMemoryFile(pid int, name, label string) []byte {
+	if data := procfs.Read(procfs.Path(pid, name)); bytes.Contains(data, []byte(label)) {
+		return data
 	}
-	if stat.Flags&forkedWithoutExec != 0 {
-		p.sharedAtMost = p.bytes
+	for _, thread := range procfs.Numbered(procfs.Path(pid, "task")) {
+		if thread != pid {
+			return procfs.Read(procfs.Path(pid, "task/"+strconv.Itoa(thread)+"/"+name))
+		}
 	}
-	return p, true
+	return nil
+}
+
+// cheapFigures reads /proc/PID/status.
+func cheapFigures(status []byte) (all, mapped int64) {
+	field := func(name string) int64 { return procfs.NumberAfter(status, "\n"+name+":") << 10 }
+	if !bytes.Contains(status, []byte("\nRssAnon:")) { // gVisor gives only the total
+		return field("VmRSS"), 0
+	}
+	mapped = field("RssShmem")
+	return field("RssAnon") + field("VmSwap") + mapped, mapped
+}
+
+// readExactly reports false if the kernel does not say.
+func readExactly(pid int) (exactFigures, bool) {
+	const label = "\nPss_Anon:"
+	rollup := readMemoryFile(pid, "smaps_rollup", label)
+	field := func(name string) int64 { return procfs.NumberAfter(rollup, "\n"+name+":") << 10 }
+	lazy := field("LazyFree")
+	private := field("Anonymous") - lazy
+	rest := field("SwapPss") + field("Pss_Shmem")
+	return exactFigures{
+		whole:   private + rest,
+		share:   max(0, field("Pss_Anon")-lazy) + rest,
+		written: max(0, private-field("Shared_Clean")-field("Shared_Dirty")) + rest,
+		lazy:    lazy,
+	}, bytes.Contains(rollup, []byte(label))
 }
 
 func sessionOf(_ int, p process) int { return p.session }
 
-func ownSession() int {
-	stat, _ := procfs.ReadStat(procfs.Self())
-	return stat.Session
-}
-
-// exactOvercount returns the part of a process's memory that is other processes'
-// share of its pages, or 0 if the kernel does not say.
-func exactOvercount(pid int) int64 {
-	rollup := procfs.Read(procfs.Path(pid, "smaps_rollup"))
-	if !bytes.Contains(rollup, []byte("\nPss_Anon:")) {
-		return 0
-	}
-	// Both figures are from one reading, so a process that grows does not skew them.
-	private := procfs.NumberAfter(rollup, "\nAnonymous:") - procfs.NumberAfter(rollup, "\nPss_Anon:")
-	mapped := procfs.NumberAfter(procfs.Read(procfs.Path(pid, "status")), "\nRssShmem:") - procfs.NumberAfter(rollup, "\nPss_Shmem:")
-	return (max(0, private) + max(0, mapped)) << 10
-}
+func groupCPU(int) time.Duration { return 0 }
 
 var kernelListsChildren = sync.OnceValue(func() bool {
 	return unix.Access("/proc/thread-self/children", unix.R_OK) == nil
@@ -89,9 +108,15 @@ func listChildren(pid int, p process) (children []int, work int) {
 	return children, len(threads)
 }
 
-// groupMembers asks for every process's group, which takes no file.
+func everyPID() []int { return procfs.Numbered("/proc") }
+
+// groupMembers asks for every process's group, which takes no file. That does not
+// work with a foreign /proc.
 func groupMembers(group int) (members []int) {
-	for _, pid := range procfs.Numbered("/proc") {
+	if procIsForeign() {
+		return nil
+	}
+	for _, pid := range everyPID() {
 		if itsGroup, err := unix.Getpgid(pid); err == nil && itsGroup == group {
 			members = append(members, pid)
 		}
@@ -99,33 +124,42 @@ func groupMembers(group int) (members []int) {
 	return members
 }
 
-// markedOrphans returns the processes of our own group that have the mark and are not
-// yet found. It notes those that do not have it in unmarked, to spare a second look.
-func markedOrphans(mark string, found map[int]process, unmarked map[int]bool) (orphans []int, work int) {
-	for _, pid := range groupMembers(unix.Getpgrp()) {
-		if _, isFound := found[pid]; isFound || unmarked[pid] {
-			continue
-		}
-		environment := procfs.Read(procfs.Path(pid, "environ"))
-		if bytes.Contains(environment, []byte(mark)) {
-			orphans = append(orphans, pid)
-		} else if stat, _ := procfs.ReadStat(pid); len(environment) > 0 && stat.Flags&forkedWithoutExec == 0 {
-			unmarked[pid] = true // a fork that has yet to exec may still get the mark
-		}
-	}
-	const scanWork = 20
-	return orphans, scanWork
+func ownGroupMembers() []int { return groupMembers(unix.Getpgrp()) }
+
+// hasMark looks in a process's environment. The answer is not settled while the
+// process has yet to exec, or is in the middle of that.
+func hasMark(pid int, mark string) (has, settled bool) {
+	stat, _ := procfs.ReadStat(pid)
+	environment := readMemoryFile(pid, "environ", "=")
+	return bytes.Contains(environment, []byte(mark)), len(environment) > 0 && stat.Flags&forkedWithoutExec == 0
 }
 
-// visibleScope allows for a /proc that was mounted in another pid namespace, where
-// our pids name other processes. There the tree is all that descends from this one.
-func visibleScope(scope Scope) Scope {
-	switch self := procfs.Self(); {
-	case self == os.Getpid():
-		return scope
-	case scope.Root == os.Getpid():
-		return Scope{Root: self}
-	default:
-		return Scope{Adopter: self}
+// procIsForeign reports whether /proc was mounted in another pid namespace. A tree
+// then goes by that namespace's pids, since ours name other processes there.
+func procIsForeign() bool { return procfs.Self() != os.Getpid() }
+
+// visiblePID returns the number that /proc has for a pid of our own namespace, or 0.
+func visiblePID(pid int) int {
+	if !procIsForeign() {
+		return pid
 	}
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = unix.Close(fd) }()
+	return int(procfs.NumberAfter(procfs.Read("/proc/self/fdinfo/"+strconv.Itoa(fd)), "\nPid:"))
+}
+
+// send signals a process by the number that /proc has for it.
+func send(pid int, sig unix.Signal) error {
+	if !procIsForeign() {
+		return unix.Kill(pid, sig)
+	}
+	fd, err := unix.Open(procfs.Path(pid, ""), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	return unix.PidfdSendSignal(fd, sig, nil, 0)
 }

@@ -29,3 +29,20 @@ func TestAGroupHasItsOrphansAndNoDaemon(t *testing.T) {
 	require.ElementsMatch(t, []int{p.PID, s.AwaitPID("orphan")}, New(Scope{Root: p.PID, Group: p.PID}).PIDs())
 	p.Finish()
 }
+
+func TestWhatAStatusFileCounts(t *testing.T) {
+	all, mapped := cheapFigures([]byte("Name:\tx\nVmRSS:\t 999 kB\nRssAnon:\t 100 kB\nRssFile:\t 879 kB\nRssShmem:\t 20 kB\nVmSwap:\t 3 kB\n"))
+	require.Equal(t, []int64{123 << 10, 20 << 10}, []int64{all, mapped})
+	all, _ = cheapFigures([]byte("Name:\tgVisor\nVmSize:\t900 kB\nVmRSS:\t50 kB\nVmData:\t70 kB\n"))
+	require.EqualValues(t, 50<<10, all)
+}
+
+func TestATreeDoesNotTakeALaterOwnerOfItsPIDForItsRoot(t *testing.T) {
+	stranger := locktest.New(t).Sleeper()
+	tree := New(Scope{Root: stranger.PID})
+	earlier := tree.members[stranger.PID]
+	earlier.started--
+	tree.members[stranger.PID] = earlier
+	require.False(t, tree.End(func(int64) bool { return true }))
+	stranger.Finish()
+}

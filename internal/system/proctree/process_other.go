@@ -2,11 +2,11 @@
 
 package proctree
 
-// Only Linux lets one process read another's environment, shows a shared page in
-// each process's figure, or can have a /proc from another namespace.
+// Only Linux is searched for marks, gives exact readings, or can have a /proc from
+// another namespace.
 
-func markedOrphans(string, map[int]process, map[int]bool) (orphans []int, work int) { return nil, 0 }
-
-func exactOvercount(int) int64 { return 0 }
-
-func visibleScope(scope Scope) Scope { return scope }
+func everyPID() []int                         { return nil }
+func ownGroupMembers() []int                  { return nil }
+func hasMark(int, string) (has, settled bool) { return false, true }
+func readExactly(int) (exactFigures, bool)    { return exactFigures{}, false }
+func visiblePID(pid int) int                  { return pid }

@@ -38,7 +38,6 @@ func span(t windows.Filetime) time.Duration {
 // Windows has no such sessions, so nothing is a daemon.
 
 func sessionOf(int, process) int { return 0 }
-func ownSession() int            { return 0 }
 
 // newChildLister leaves out the orphans of an earlier process that had the same pid.
 func newChildLister() childLister {
@@ -65,9 +64,34 @@ func groupMembers(job int) (members []int) {
 	return members
 }
 
-// Windows cannot ask a process to end, so both steps end the whole job.
+// groupCPU has the time of a job's processes that have ended, which no parent counts here.
+func groupCPU(job int) time.Duration {
+	var accounting struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
+		user, kernel windows.Filetime
+		_            [4]int64
+	}
+	if job != 0 { // which would mean this process's own
+		_, _, _ = queryJob.Call(uintptr(job), windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(&accounting)), unsafe.Sizeof(accounting), 0)
+	}
+	return span(accounting.user) + span(accounting.kernel)
+}
+
+func maySignal(int) bool { return true }
+
+// Windows cannot ask a process to end, so both steps end the whole tree.
 
 func (t *Tree) groupLives() bool { return true }
 func (t *Tree) terminate()       { t.kill() }
 
-func (t *Tree) kill() { _ = windows.TerminateJobObject(windows.Handle(t.scope.Group), killedCode) }
+func (t *Tree) kill() {
+	if t.scope.Group != 0 {
+		_ = windows.TerminateJobObject(windows.Handle(t.scope.Group), killedCode)
+		return
+	}
+	for pid := range t.members {
+		if handle, err := windows.OpenProcess(windows.PROCESS_TERMINATE, false, uint32(pid)); err == nil {
+			_ = windows.TerminateProcess(handle, killedCode)
+			_ = windows.CloseHandle(handle)
+		}
+	}
+}

@@ -1,15 +1,18 @@
 // Package proctree finds the processes of a command, measures them, and ends them.
 //
-// A command's tree is every process that it started, wherever that has moved since,
+// A command's [Tree] is every process that it started, wherever that has moved since,
 // except daemons. A daemon has both lost its parent and left the command's session.
-// It may serve other runs, so it is never counted or signalled.
+// It may serve other runs, so it is never counted or signalled. A [Meter] measures
+// some trees together.
 //
-// Each system supplies examine, sessionOf, ownSession, newChildLister, groupMembers,
-// markedOrphans, exactOvercount, visibleScope, terminate and kill.
+// Each system supplies examine, sessionOf, newChildLister, groupMembers, groupCPU,
+// visiblePID, hasMark, everyPID, readExactly, maySignal, and the methods by which a
+// tree is signalled.
 package proctree
 
 import (
 	"maps"
+	"os"
 	"slices"
 	"time"
 )
@@ -21,14 +24,11 @@ type Scope struct {
 	// Group is the process group that Root leads, or on Windows its job object.
 	// It is 0 for a command that shares its caller's.
 	Group int
-	// Adopter is a process to which the system hands the tree's orphans, or 0. Its
-	// children are in the tree, except for daemons and those in ForeignGroups.
-	Adopter int
-	// ForeignGroups are the groups of the Adopter itself, and of the children that
-	// it had before the command.
-	ForeignGroups []int
-	// Mark is text in the environment of the tree's processes. On Linux it finds the
-	// orphans in this process's own group.
+	// Adopted says that the system hands the tree's orphans to this process. It may
+	// have other children too, so only those in Group, or with Mark, are in the tree.
+	Adopted bool
+	// Mark is text that only the tree's processes have in their environment. On Linux
+	// it finds the orphans that Group does not.
 	Mark string
 }
 
@@ -52,162 +52,139 @@ type process struct {
 	session int //nolint:unused,nolintlint // only Linux tells it with the rest
 	threads int //nolint:unused,nolintlint // only Linux lists children by thread
 	stopped bool
+	hidden  bool          // the system will not say what it uses
+	forked  bool          // it has not called exec, so it may have its parent's pages
 	cpu     time.Duration // with that of the children that it has waited for
-	bytes   int64         // without file-backed pages, and with shared ones in full
 
-	// sharedAtMost is the part of bytes that another process may count too.
-	sharedAtMost int64
+	bytes        int64 // swapped out or not; without file-backed pages, and with shared ones in full
+	mappedBytes  int64 // the part of bytes that is in shared mappings
 	faultedBytes int64 // a page for each fault; it grows as shared pages are copied
 }
 
-// A Tree follows the processes of a Scope from one sample to the next. It is for one
+// A Tree follows the processes of a Scope from one look to the next. It is for one
 // goroutine at a time.
 type Tree struct {
-	scope   Scope
-	session int
-	members map[int]process // at the last sample; nil before the first
-	// keepDaemons is set while the tree is ended: a worker in a session of its own
-	// does not become a daemon because we killed its parent.
-	keepDaemons bool
-	unmarked    map[int]bool // pids that are known not to have the Mark
+	scope    Scope
+	root     int // scope.Root, as examine knows it
+	session  int
+	members  map[int]process // at the last look
+	unmarked map[int]bool    // pids that are known not to have the Mark
 
-	bytes  int64 // at the last sample
-	cpu    time.Duration
-	shared sharedPages
+	// daemons is nil until the tree is ended, and then has the sessions of its daemons.
+	// From then on there are no new ones: a worker in a session of its own does not
+	// become a daemon because we killed its parent.
+	daemons map[int]bool
 }
 
-// New returns the tree of a scope. It looks at no process yet.
-func New(scope Scope) *Tree { return &Tree{scope: scope, unmarked: map[int]bool{}} }
+// New returns the tree of a scope. It must be called before Root is waited for: it
+// notes when that began, so that no later owner of the pid is ever taken for it.
+func New(scope Scope) *Tree { return newTree(scope, visiblePID(scope.Root)) }
 
-// Usage is a tree at one moment. All is zero on a system that cannot measure it.
-type Usage struct {
-	Bytes   int64         // without file-backed pages; a page that processes share counts once
-	Unseen  int64         // how many more it may use: shared pages copied since the last exact reading
-	CPU     time.Duration // the processor time that has been seen since the first sample
-	Stopped bool          // a signal has stopped the first process
-	Work    int           // about how many files or calls the sample took
-}
-
-// Sample measures the tree. Where its processes share pages, the figure is estimated
-// between exact readings, which are dear and so are rationed.
-func (t *Tree) Sample() Usage {
-	before := t.members
-	work := t.refresh()
-	for pid, p := range t.members {
-		t.cpu += max(0, p.cpu-before[pid].cpu)
+func newTree(scope Scope, root int) *Tree {
+	t := &Tree{scope: scope, root: root, members: map[int]process{}, unmarked: map[int]bool{}}
+	first, lives := examine(root)
+	if lives {
+		t.members[root] = first
+		t.session = sessionOf(root, first)
+	} else {
+		own, _ := examine(self())
+		t.session = sessionOf(self(), own)
 	}
-	t.bytes = t.shared.total(t.members, sparing)
-	return Usage{
-		Bytes:   t.bytes,
-		Unseen:  t.shared.copiedAtMost(t.members),
-		CPU:     t.cpu,
-		Stopped: t.members[t.scope.Root].stopped,
-		Work:    work,
-	}
+	return t
 }
 
-// ExactBytes corrects the last sample's bytes, for a figure that a command may be ended
-// on. Its ration of exact readings is far larger. If no pages are shared, it is free.
-func (t *Tree) ExactBytes() int64 {
-	t.bytes = t.shared.total(t.members, generous)
-	return t.bytes
-}
+// self returns this process's pid, as examine knows it.
+func self() int { return visiblePID(os.Getpid()) }
 
 // PIDs returns the tree's processes now, in order.
 func (t *Tree) PIDs() []int {
-	t.refresh()
+	t.refresh(newWalk())
 	return slices.Sorted(maps.Keys(t.members))
 }
 
-// refresh finds the tree's live processes, and returns the work that it took.
-func (t *Tree) refresh() (work int) {
-	scope := visibleScope(t.scope)
-	w := walk{found: map[int]process{}, children: newChildLister()}
-	if t.members == nil { // later, the pid may be another's
-		w.add(scope.Root, func(process) bool { return true })
-		t.session = ownSession()
-		if root, lives := w.found[scope.Root]; lives {
-			t.session = sessionOf(scope.Root, root)
-		}
+// refresh finds the tree's live processes, other than those that w has given to
+// another tree.
+func (t *Tree) refresh(w *walk) {
+	w.found = map[int]process{}
+	if root, wasMember := t.members[t.root]; wasMember {
+		w.add(t.root, func(p process) bool { return p.started == root.started })
 	}
-	if root, wasMember := t.members[scope.Root]; wasMember {
-		w.add(scope.Root, func(p process) bool { return p.started == root.started })
-	}
-	if scope.Adopter != 0 {
-		for _, pid := range w.childrenOf(scope.Adopter, process{}) {
-			w.add(pid, func(p process) bool {
-				return sessionOf(pid, p) == t.session && !slices.Contains(scope.ForeignGroups, p.group)
-			})
-		}
-	} else if scope.Group != 0 {
-		for _, pid := range groupMembers(scope.Group) {
-			w.add(pid, func(process) bool { return true })
-		}
+	if root, lives := w.found[t.root]; lives {
+		t.session = sessionOf(t.root, root)
 	}
 	// What was a member and has not been found again has lost its parent.
 	for pid, old := range t.members {
-		w.add(pid, func(p process) bool {
-			return p.started == old.started && (t.keepDaemons || sessionOf(pid, p) == t.session)
-		})
+		w.add(pid, func(p process) bool { return p.started == old.started && !t.isDaemon(pid, p) })
 	}
-	if scope.Mark != "" {
-		orphans, scanWork := markedOrphans(scope.Mark, w.found, t.unmarked)
-		w.work += scanWork
-		for _, pid := range orphans {
-			w.add(pid, func(process) bool { return true })
+	// Orphans come last, so that a parent that has died meanwhile has left its own here.
+	t.addOrphans(w)
+	t.members = w.found
+}
+
+// isDaemon judges a process that has lost its parent.
+func (t *Tree) isDaemon(pid int, p process) bool {
+	if t.daemons != nil {
+		return t.daemons[sessionOf(pid, p)]
+	}
+	return sessionOf(pid, p) != t.session
+}
+
+// addOrphans collects the processes that lost their parent before any look saw them.
+func (t *Tree) addOrphans(w *walk) {
+	switch {
+	case t.scope.Adopted:
+		for _, pid := range w.childrenOf(self(), process{}) {
+			w.add(pid, func(p process) bool { return !t.isDaemon(pid, p) && (p.group == t.root || t.hasMark(pid)) })
+		}
+	case t.scope.Group != 0:
+		for _, pid := range groupMembers(t.scope.Group) {
+			w.add(pid, always)
+		}
+	case t.scope.Mark != "":
+		for _, pid := range w.possibleOrphans(t.daemons != nil) {
+			if !w.taken[pid] && t.hasMark(pid) {
+				w.add(pid, func(p process) bool { return !t.isDaemon(pid, p) && !t.hasMark(p.parent) })
+			}
 		}
 	}
-	t.members = w.found
-	return w.work
 }
 
-// A childLister returns the children of a process, and the work that it took.
-type childLister func(pid int, p process) (children []int, work int)
-
-// A walk collects processes with their descendants.
-type walk struct {
-	found    map[int]process
-	children childLister
-	work     int
+// hasMark reports whether a process has the scope's Mark.
+func (t *Tree) hasMark(pid int) bool {
+	if t.scope.Mark == "" || t.unmarked[pid] {
+		return false
+	}
+	has, settled := hasMark(pid, t.scope.Mark)
+	if !has && settled {
+		t.unmarked[pid] = true
+	}
+	return has
 }
 
-// add collects a process and its descendants, if it lives and belongs says so.
-func (w *walk) add(pid int, belongs func(process) bool) {
-	if _, done := w.found[pid]; done || pid <= 0 {
-		return
-	}
-	p, lives := examine(pid)
-	w.work += 2
-	if !lives || !belongs(p) {
-		return
-	}
-	w.found[pid] = p
-	for _, child := range w.childrenOf(pid, p) {
-		w.add(child, func(process) bool { return true })
-	}
+// Survivors returns the processes that a command which has ended may have left,
+// daemons too. It can include a few that are not the command's, so none may be
+// signalled on its word.
+func Survivors(scope Scope) []int {
+	scope.Root = 0 // its pid may be another's by now
+	return slices.Collect(maps.Keys(New(scope).withDaemons()))
 }
 
-func (w *walk) childrenOf(pid int, p process) []int {
-	children, work := w.children(pid, p)
-	w.work += work
-	return children
-}
-
-// Inspect measures another process that holds the lock, with its command. Stopped
-// says that it, or a child of it, is stopped.
-func Inspect(holder int) Usage {
-	w := walk{found: map[int]process{}, children: newChildLister()}
-	root, lives := examine(holder)
-	if !lives {
-		return Usage{}
+// withDaemons finds, as far as it can, the tree's orphans in any session.
+func (t *Tree) withDaemons() map[int]process {
+	w := newWalk()
+	if t.scope.Adopted {
+		// Servers write their title over their environment, and so lose the mark.
+		for _, pid := range w.childrenOf(self(), process{}) {
+			w.add(pid, func(p process) bool {
+				return sessionOf(pid, p) != t.session || p.group == t.scope.Group || t.hasMark(pid)
+			})
+		}
+		return w.found
 	}
-	w.found[holder] = root
-	usage := Usage{Stopped: root.stopped}
-	for _, pid := range w.childrenOf(holder, root) {
-		// A child in another session is a daemon that the holder has adopted.
-		w.add(pid, func(p process) bool { return sessionOf(pid, p) == sessionOf(holder, root) })
-		usage.Stopped = usage.Stopped || w.found[pid].stopped
+	for _, pid := range everyPID() {
+		if t.hasMark(pid) {
+			w.add(pid, always)
+		}
 	}
-	usage.Bytes = new(sharedPages).total(w.found, sparing)
-	return usage
+	return w.found
 }

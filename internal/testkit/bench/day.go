@@ -90,8 +90,9 @@ func (b bench) play(l locker, seed uint64, o *outcome) {
 		}()
 	}
 	tree := proctree.New(proctree.Scope{Root: os.Getpid()})
+	var meter proctree.Meter
 	for working.Load() > 0 {
-		o.peakMiB = max(o.peakMiB, float64(tree.Sample().Bytes>>20))
+		o.peakMiB = max(o.peakMiB, float64(meter.Sample(tree).Bytes>>20))
 		time.Sleep(20 * time.Millisecond)
 	}
 	o.seconds += time.Since(began).Seconds()

@@ -54,7 +54,8 @@ func Configure(opts heavylock.Options) {
 type User struct {
 	session *session
 	work    Work
-	began   bool // it started the session
+	began   bool   // it started the session
+	disown  func() // undoes AdoptProgram, if the work is the whole process
 
 	leave    sync.Once
 	leaveErr error
@@ -78,10 +79,12 @@ func Enter(ctx context.Context, work Work) (*User, error) {
 	if hold := s.handle.Hold(); hold != nil && options.Memory == 0 {
 		lastNeed = hold.Need()
 	}
+	user := &User{session: s, work: work, began: began}
 	if work.isWholeProcess() {
 		exported.add(s.handle)
+		user.disown = s.handle.AdoptProgram()
 	}
-	return &User{session: s, work: work, began: began}, nil
+	return user, nil
 }
 
 // Leave gives up this user's part in the hold, and releases the lock if it is the
@@ -92,6 +95,7 @@ func (u *User) Leave(exitCode *int) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if u.work.isWholeProcess() {
+			u.disown()
 			exported.remove(u.session.handle)
 		}
 		u.session.addOutcome(exitCode, u.began && u.work.isWholeProcess())

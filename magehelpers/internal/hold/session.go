@@ -10,6 +10,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/holding"
 )
 
 var errInterrupted = errors.New("interrupted while waiting for the lock")
@@ -38,7 +39,7 @@ func useSession(ctx context.Context, work Work) (s *session, began bool, err err
 		// No single caller's cancellation ends the wait: the last to leave does.
 		waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		current = &session{cancel: cancel, waitOver: make(chan struct{})}
-		go current.wait(waitCtx, acquire.Call{Options: options, MinNeed: lastNeed, FirstCommand: work.argv})
+		go current.wait(waitCtx, acquire.Call{Options: options, Caller: holding.Mage, MinNeed: lastNeed, FirstCommand: work.argv})
 	}
 	current.users++
 	return current, current.users == 1, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/system/memory"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -24,6 +25,9 @@ type finding struct {
 
 // Run prints the report, and fails if any check does.
 func Run(stdout io.Writer) error {
+	if os.Getenv(envSpecimen) != "" {
+		return actAsSpecimen(stdout)
+	}
 	// A run under CI would not read the file, but one report should show every fault.
 	policy, policyErr := settings.Read(func(key string) string {
 		if key == settings.EnvCI {
@@ -34,6 +38,7 @@ func Run(stdout io.Writer) error {
 	lockPath, lockErr := acquire.Probe(acquire.Options{})
 	findings := []finding{checkCI(), checkLock(lockPath, lockErr), checkHistory(policy)}
 	findings = append(findings, checkSettings(policy, policyErr)...)
+	findings = append(findings, checkMeasuring(), checkMachine(memory.Now()))
 	findings = append(findings, checkShims(os.Getenv("PATH"))...)
 
 	out := bufio.NewWriter(stdout)
