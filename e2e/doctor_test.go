@@ -23,7 +23,7 @@ type patient struct {
 
 func newPatient(t *testing.T) patient {
 	s := parallel(t, "bash")
-	s.Write(settingsFile, "slots = 4\nguard = true\n[needs]\n'docker build' = '6G'\nmake = 'alone'")
+	s.Write(settingsFile, "slots = 4\nguard = true\nidle = 30\n[needs]\n'docker build' = '6G'\nmake = 'alone'")
 	s.Run("heavy-lock", "--shim", "my shims", "job test")
 	s.Write("home/.bash_profile", `PATH="`+s.In("my shims")+`:$PATH"`)
 	bash, err := exec.LookPath("bash")
@@ -54,6 +54,8 @@ budget 2.0 GiB HEAVY_LOCK_BUDGET
 guard on /work/config/heavy-lock/config.toml
 timeout off default
 history /history HEAVY_LOCK_HISTORY
+idle 30s /work/config/heavy-lock/config.toml
+steps off default
 needs docker build: 6.0 GiB /work/config/heavy-lock/config.toml
 needs make: alone /work/config/heavy-lock/config.toml
 

@@ -267,3 +267,16 @@ func TestSudoLeavesTheHistoryToItsUser(t *testing.T) {
 	s.Start(locktest.With(s.asUser("true"), home...)).Exits(0)
 	require.Equal(t, 2, strings.Count(s.Read("home/.local/state/heavy-lock/holds.jsonl"), `"command"`))
 }
+
+func TestEachHoldOfAMageProcessIsKnownByItsNumber(t *testing.T) {
+	s := parallel(t, "mage")
+	s.remember("mage lightThenHeavy", time.Second, 8<<20) // as another worktree's first hold, or an older release, leaves it
+	p := s.Start(sharing(s.mage("lightThenHeavy")))
+	s.AwaitPID("pid")
+	require.Regexp(t, `\nholder .* 750 MiB `, s.status())
+	s.Write("go", "")
+	p.Exits(0)
+	summary := s.Run("heavy-lock", "--history", "--summary").Stdout.String()
+	require.Regexp(t, `\n2 .* mage lightThenHeavy\n`, summary)
+	require.Regexp(t, `\n1 .* 1\d\d MiB .* mage lightThenHeavy \(hold 2\)\n`, summary)
+}

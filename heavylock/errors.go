@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 )
@@ -11,7 +12,7 @@ import (
 // ErrOutOfMemory matches, with [errors.Is], the error for a command that the guard has
 // ended. That error has the methods ExitCode and ExitStatus, which both return 137.
 // The guard is off unless HEAVY_LOCK_GUARD or the settings file turns it on. It ends
-// only commands that [Run] or a ...Locked function started, and never this process.
+// only commands that [Run] or Mage started, and never this process.
 var ErrOutOfMemory = holding.ErrOutOfMemory
 
 // Error is a failure of the lock itself, as opposed to the work under it.
@@ -32,7 +33,7 @@ type BusyError struct {
 	// Holder is nil when the lock is free but others are ahead, or are just taking it.
 	Holder *Holder
 
-	details *acquire.Busy // nil in an error that a caller has made
+	details *explain.Busy // nil in an error that a caller has made
 }
 
 // Error names the holder, on one line.
@@ -40,7 +41,7 @@ func (e *BusyError) Error() string {
 	if e.details != nil {
 		return e.details.Error()
 	}
-	var busy acquire.Busy
+	var busy explain.Busy
 	if h := e.Holder; h != nil {
 		busy.Holder = &record.Holder{PID: h.PID, Command: h.Command, Cwd: h.Cwd, StartedAt: h.StartedAt}
 	}
@@ -49,13 +50,9 @@ func (e *BusyError) Error() string {
 
 // publicError gives an error from the package acquire a type that callers can name.
 func publicError(err error) error {
-	var busy *acquire.Busy
+	var busy *explain.Busy
 	if errors.As(err, &busy) {
 		return &BusyError{Holder: publicHolder(busy.Holder), details: busy}
 	}
-	var lockErr *acquire.Error
-	if errors.As(err, &lockErr) {
-		return (*Error)(lockErr)
-	}
-	return err
+	return acquire.Retype[Error](err)
 }

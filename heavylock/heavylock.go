@@ -22,6 +22,7 @@ import (
 	"context"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/holding"
@@ -31,15 +32,18 @@ import (
 // the hold, and never outlives it: if this process is killed or exits, or if
 // cmd is killed outright, so is everything that cmd has started.
 //
-// [Options.Command] defaults to cmd's arguments. An error from cmd is returned
-// as it is. If the guard ended cmd, the error matches [ErrOutOfMemory]. Any other
-// is an [*Error].
+// ctx ends only the wait, for the lock or for a turn among the steps of a hold. It
+// does not stop a command that runs: make cmd with [exec.CommandContext] for that.
+//
+// [Options.Command] defaults to cmd's arguments, and the history knows the command
+// by cmd.Dir. An error from cmd is returned as it is. If the guard ended cmd, the
+// error matches [ErrOutOfMemory]. Any other is an [*Error].
 func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 	opts.Command = cmp.Or(opts.Command, strings.Join(cmd.Args, " "))
-	call := opts.call()
-	call.CountProgram = false
-	call.Argv = cmd.Args
-	return do(ctx, call, func(ctx context.Context) error {
+	req := opts.request(acquire.OneCommand)
+	req.Argv = cmd.Args
+	req.Dir = cmd.Dir
+	return do(ctx, req, func(ctx context.Context) error {
 		hold, _ := FromContext(ctx)
 		if hold.Env() == nil {
 			return cmd.Run()
@@ -54,11 +58,11 @@ func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 //
 // An error from fn is returned as it is. Any other is an [*Error].
 func Do(ctx context.Context, opts Options, fn func(context.Context) error) error {
-	return do(ctx, opts.call(), fn)
+	return do(ctx, opts.request(acquire.WholeProgram), fn)
 }
 
-func do(ctx context.Context, call acquire.Call, fn func(context.Context) error) (err error) {
-	handle, err := acquire.Acquire(ctx, call)
+func do(ctx context.Context, req acquire.Request, fn func(context.Context) error) (err error) {
+	handle, err := acquire.Acquire(ctx, req)
 	if err != nil {
 		return publicError(err)
 	}
@@ -84,13 +88,15 @@ func do(ctx context.Context, call acquire.Call, fn func(context.Context) error) 
 // Cancelling ctx ends a wait, with an [*Error] that matches ctx.Err(), and a
 // ctx that is already done takes nothing. It never ends a hold.
 func Acquire(ctx context.Context, opts Options) (*Hold, error) {
-	handle, err := acquire.Acquire(ctx, opts.call())
+	handle, err := acquire.Acquire(ctx, opts.request(acquire.WholeProgram))
 	return (*Hold)(handle), publicError(err)
 }
 
 // TryAcquire is [Acquire] without the wait. It returns a [*BusyError] when the
 // lock is held or others are in line for it.
 func TryAcquire(ctx context.Context, opts Options) (*Hold, error) {
-	handle, err := acquire.TryAcquire(ctx, opts.call())
+	req := opts.request(acquire.WholeProgram)
+	req.Timeout = new(time.Duration)
+	handle, err := acquire.Acquire(ctx, req)
 	return (*Hold)(handle), publicError(err)
 }

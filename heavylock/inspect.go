@@ -6,6 +6,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/status"
 )
 
 // Status is the lock at one moment.
@@ -60,13 +61,13 @@ type Waiter struct {
 // Inspect reports who holds the lock and who waits for it, also under CI.
 // It changes no file and delays no run.
 func Inspect(ctx context.Context, opts Options) (Status, error) {
-	seen, err := acquire.Inspect(ctx, acquire.Options(opts))
+	seen, err := status.Inspect(ctx, acquire.Options(opts))
 	if err != nil {
 		return Status{}, publicError(err)
 	}
-	status := Status{Path: seen.Path, Holder: publicHolder(seen.Holder), Notes: seen.Notes}
+	public := Status{Path: seen.Path, Holder: publicHolder(seen.Holder), Notes: seen.Notes}
 	for _, row := range seen.Running {
-		status.Running = append(status.Running, Running{
+		public.Running = append(public.Running, Running{
 			PID:            row.PID,
 			Command:        row.Command,
 			Cwd:            row.Cwd,
@@ -78,7 +79,7 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 		})
 	}
 	for _, row := range seen.Line {
-		status.Waiters = append(status.Waiters, Waiter{
+		public.Waiters = append(public.Waiters, Waiter{
 			PID:            row.PID,
 			Command:        row.Command,
 			Cwd:            row.Cwd,
@@ -89,7 +90,7 @@ func Inspect(ctx context.Context, opts Options) (Status, error) {
 			OtherNamespace: row.Terms.Foreign(),
 		})
 	}
-	return status, nil
+	return public, nil
 }
 
 func publicHolder(h *record.Holder) *Holder {

@@ -16,7 +16,7 @@ type Options struct {
 	Path string
 
 	// Command is how waiters name this run. The default is this process's
-	// arguments, joined by spaces.
+	// arguments, joined by spaces, or in a magefile the mage command line.
 	Command string
 
 	// PollInterval is how often a waiter checks on the holder. The default is
@@ -24,7 +24,8 @@ type Options struct {
 	PollInterval time.Duration
 
 	// Getenv reads the variables that docs/reference.md lists. An empty value
-	// is an unset one. The default is os.Getenv.
+	// is an unset one. The default is os.Getenv. Only a call that sets neither
+	// this nor Path looks in its ancestors for a hold's variables that were dropped.
 	Getenv func(string) string
 
 	// Stderr receives the lines that a waiter prints, one Write each. The
@@ -44,8 +45,14 @@ type Options struct {
 	// Alone lets nothing run beside the work, whatever the settings say.
 	// A call that would join a shared hold cannot have that, and fails.
 	Alone bool
+
+	// Steps is how many locked commands inside the hold may work at once, from 1 to
+	// 1,024: those of [Run], of Mage's ...Locked functions, and of a nested heavy-lock.
+	// With 0 the settings decide, and by default there is no limit. It has no effect on
+	// a call that joins a hold, since the outer run's limit holds for all beneath it.
+	Steps int
 }
 
-func (o Options) call() acquire.Call {
-	return acquire.Call{Options: acquire.Options(o), CountProgram: true}
+func (o Options) request(work acquire.Work) acquire.Request {
+	return acquire.Request{Options: acquire.Options(o), Work: work}
 }

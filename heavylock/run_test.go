@@ -3,6 +3,7 @@
 package heavylock_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/heavylock/heavy-lock/heavylock"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 	"github.com/heavylock/heavy-lock/internal/testkit/rig"
 )
@@ -87,4 +89,54 @@ func TestTheGuardEndsRunsCommandAndNoOtherChild(t *testing.T) {
 
 	require.NoError(t, input.Close())
 	require.EqualError(t, sibling.Wait(), "exit status 7")
+}
+
+func TestRunIsKnownByItsCommandsFolder(t *testing.T) {
+	s := rig.Parallel(t)
+	opts := s.Options("HEAVY_LOCK_HISTORY", s.History())
+	for _, module := range []string{"small", "large"} {
+		s.Write(module+"/go.mod", "")
+		cmd := s.Role("witness", "a")
+		cmd.Dir = s.In(module)
+		require.NoError(t, heavylock.Run(background, opts, cmd))
+	}
+	entries, err := history.Store(s.History()).Entries()
+	require.NoError(t, err)
+	require.Equal(t, []string{s.In("small"), s.In("large")}, []string{entries[0].Cwd, entries[1].Cwd})
+	require.NotEqual(t, entries[0].Key, entries[1].Key)
+}
+
+func TestAContextEndsAStepsWaitButNotItsCommand(t *testing.T) {
+	s := rig.Parallel(t)
+	opts := s.Options()
+	opts.Steps = 1
+	hold := s.Acquire(background, opts)
+	ctx, cancel := context.WithCancel(heavylock.NewContext(background, hold))
+	defer cancel()
+	first := s.Role("hold", "first")
+	input, err := first.StdinPipe()
+	require.NoError(t, err)
+	output := locktest.NewOutput(t)
+	first.Stdout = output.File
+	results := make(chan error)
+	go func() { results <- heavylock.Run(ctx, opts, first) }()
+	output.Await("held")
+	go func() { results <- heavylock.Run(ctx, opts, s.Role("witness", "a")) }()
+	locktest.Eventually(t, "it waits", func() bool { return len(s.Status().Notes) > 0 })
+
+	cancel()
+	require.ErrorIs(t, <-results, context.Canceled)
+	require.NoError(t, input.Close())
+	require.NoError(t, <-results)
+	require.Empty(t, s.Read("witness"))
+}
+
+func TestStepsOutOfRangeAreRefused(t *testing.T) {
+	s := rig.Parallel(t)
+	for _, steps := range []int{-1, 1025} {
+		opts := s.Options()
+		opts.Steps = steps
+		_, err := heavylock.Acquire(background, opts)
+		require.ErrorContains(t, err, "Options.Steps takes a number from 1 to 1024")
+	}
 }

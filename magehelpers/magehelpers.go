@@ -2,8 +2,8 @@
 // work. For single commands, see the package sh below it.
 //
 // A Mage process has one hold, which these functions and sh's ...Locked ones
-// share however they nest. Parallel dependencies that share it still run
-// together: use [SerialDeps] to keep them apart.
+// share however they nest. Parallel dependencies that share it run together,
+// unless Steps in [Configure], or in the settings, limits their locked commands.
 //
 // While any function here holds the lock, the hold's variables are in the
 // process's environment, so every child joins it. Ctrl-C ends any wait.

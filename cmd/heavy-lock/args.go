@@ -24,6 +24,7 @@ type invocation struct {
 	typed   []string      // the command as waiters and the history know it
 	timeout time.Duration // of --timeout
 	memory  int64         // of --memory
+	steps   int           // of --steps; 0 for off
 	since   time.Duration // of --since
 	rules   []rule.Rule   // what follows --shim FOLDER
 }
@@ -145,9 +146,13 @@ func (inv *invocation) readRules(words []string) error {
 	return nil
 }
 
-// readValues reads the flags that take a size or a duration.
+// readValues reads the flags that take a size, a number or a duration.
 func (inv *invocation) readValues() (err error) {
 	inv.memory, err = flagValue(inv, "memory", settings.Size)
+	if err != nil {
+		return err
+	}
+	inv.steps, err = flagValue(inv, "steps", settings.Steps)
 	if err != nil {
 		return err
 	}
@@ -160,7 +165,7 @@ func (inv *invocation) readValues() (err error) {
 }
 
 // flagValue reads a flag's value, or returns 0 if the flag was not given.
-func flagValue[T time.Duration | int64](inv *invocation, name string, read func(string) (T, error)) (T, error) {
+func flagValue[T time.Duration | int64 | int](inv *invocation, name string, read func(string) (T, error)) (T, error) {
 	if !inv.has(name) {
 		return 0, nil
 	}

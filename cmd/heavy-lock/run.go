@@ -12,9 +12,11 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
+	"github.com/heavylock/heavy-lock/internal/system/variables"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -43,7 +45,7 @@ func run(runner *supervise.Runner, inv invocation) supervise.Result {
 		say("signal %d (%v) ended the wait; the command did not run", int(result.Signal), result.Signal)
 		return result
 	}
-	var busy *acquire.Busy
+	var busy *explain.Busy
 	if errors.As(err, &busy) {
 		complain(fmt.Errorf("%s: %w", givingUp(busy.Waited), busy))
 		return supervise.Result{Code: exitBusy}
@@ -61,7 +63,7 @@ func run(runner *supervise.Runner, inv invocation) supervise.Result {
 		return result
 	}
 	hold.WarnIfHung()
-	runner.AdoptOrphans(settings.EnvID + "=" + hold.ID())
+	runner.AdoptOrphans(handle.Mark())
 	command := hold.NewCommand()
 	result := execute(runner, inv, handle.Env(), command.Watch)
 	hold.AddPeak(result.Peak)
@@ -107,10 +109,7 @@ func givingUp(timeout time.Duration) string {
 
 // execute runs the command with the "key=value" variables in env.
 func execute(runner *supervise.Runner, inv invocation, env []string, watch proctree.Watch) supervise.Result {
-	for _, variable := range env {
-		key, value, _ := strings.Cut(variable, "=")
-		_ = os.Setenv(key, value) // fails only on a NUL, which no path that worked can have
-	}
+	variables.Set(env)
 	_ = os.Unsetenv(settings.EnvFirst)
 	result, err := runner.Run(inv.command, watch)
 	if err != nil {
@@ -122,17 +121,24 @@ func execute(runner *supervise.Runner, inv invocation, env []string, watch proct
 
 // takeLock waits for the lock, for as long as the flags and the settings allow.
 func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
-	call := acquire.Call{Caller: inv.caller, Argv: inv.typed, Options: acquire.Options{
-		Command: strings.Join(inv.typed, " "),
-		Stderr:  stderr,
-		First:   inv.has("first"),
-		Memory:  inv.memory,
-		Alone:   inv.has("alone"),
-	}}
-	if inv.has("timeout") || inv.has("no-wait") {
-		call.Timeout = &inv.timeout
+	req := acquire.Request{
+		Options: acquire.Options{
+			Command: strings.Join(inv.typed, " "),
+			Stderr:  stderr,
+			First:   inv.has("first"),
+			Memory:  inv.memory,
+			Alone:   inv.has("alone"),
+			Steps:   inv.steps,
+		},
+		Caller:      inv.caller,
+		NoStepLimit: inv.has("steps") && inv.steps == 0,
+		Work:        acquire.OneCommand,
+		Argv:        inv.typed,
 	}
-	return acquire.Acquire(ctx, call)
+	if inv.has("timeout") || inv.has("no-wait") {
+		req.Timeout = &inv.timeout
+	}
+	return acquire.Acquire(ctx, req)
 }
 
 // release reports a failure, but leaves the exit code to the command.

@@ -14,19 +14,20 @@ import (
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/status"
 )
 
 func showStatus(inv invocation) error {
-	status, err := acquire.Inspect(context.Background(), acquire.Options{})
+	seen, err := status.Inspect(context.Background(), acquire.Options{})
 	if err != nil {
 		return err
 	}
-	warn(status.Warnings)
+	warn(seen.Warnings)
 	out := bufio.NewWriter(os.Stdout)
 	if inv.has("json") {
-		return cmp.Or(view.StatusJSON(out, status), out.Flush())
+		return cmp.Or(view.StatusJSON(out, seen), out.Flush())
 	}
-	return cmp.Or(view.Status(out, status), out.Flush())
+	return cmp.Or(view.Status(out, seen), out.Flush())
 }
 
 func showHistory(inv invocation) error {

@@ -3,6 +3,7 @@ package windows
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -113,4 +114,35 @@ func TestTheGuardEndsTheWholeJob(t *testing.T) {
 			s.requireClean()
 		})
 	}
+}
+
+func TestStepsTakeTurns(t *testing.T) {
+	s := parallel(t, "magefile")
+	p := s.Start(s.locked("--steps 2 -- magefile matrix mg 0"))
+	var started []string
+	locktest.Eventually(t, "two work and one waits", func() bool {
+		started, _ = filepath.Glob(s.In("w?pid"))
+		return len(started) == 2 && len(s.Status().Notes) == 1
+	})
+	require.Equal(t, "in\nin\n", s.Read("log"))
+	for _, letter := range []string{"a", "b", "c"} {
+		s.Write("w"+letter+"go", "")
+	}
+	p.Exits(0)
+	require.Equal(t, 3, strings.Count(s.Read("log"), "out\n"))
+	s.requireClean()
+}
+
+func TestANestedRunThatLostItsVariablesJoins(t *testing.T) {
+	s := parallel(t)
+	s.Start(s.locked("-- job drop heavy-lock --no-wait -- job note:nested")).Exits(0)
+	require.Equal(t, "nested\n", s.Read("log"))
+}
+
+func TestAnIdleCommandGivesWay(t *testing.T) {
+	s := parallel(t)
+	watcher := s.holding("", locktest.With(s.locked("-- job read"), "HEAVY_LOCK_IDLE=1"))
+	s.Start(s.locked("-- job")).Exits(0)
+	watcher.Stderr.Await("gives way")
+	watcher.Finish()
 }

@@ -47,6 +47,14 @@ func job(steps []string) {
 			locktest.Poll(func() bool { _, err := os.Stat(value + "go"); return err == nil })
 		case "spawn":
 			err = spawn("wait:" + value)
+		case "read": // until the input ends
+			err = os.WriteFile("pid", fmt.Appendln(nil, os.Getpid()), 0o644)
+			_, _ = os.Stdin.Read(make([]byte, 1))
+		case "drop": // runs the rest without the hold's id
+			cmd := exec.Command(steps[i+1], steps[i+2:]...)
+			cmd.Env = append(os.Environ(), rig.EnvID+"=")
+			_ = cmd.Run()
+			os.Exit(cmd.ProcessState.ExitCode())
 		case "alloc":
 			kept = append(kept, bytes.Repeat([]byte{1}, 100<<20))
 		case "exit":

@@ -1,7 +1,6 @@
 package acquire
 
 import (
-	"errors"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/holding"
@@ -17,20 +16,26 @@ type outcome struct {
 	retryIn time.Duration // then, the longest to sleep before the next attempt
 }
 
-// attempt looks at the lock once. It joins a shared hold that has room, or takes
+// attempt looks at the lock once. It enters a shared hold that has room, or takes
 // the lock if that is free and it is this run's turn. It never sleeps.
 func (r *Run) attempt() (outcome, error) {
-	bell := r.sleeper.takeBell()
+	bell := r.place.sleeper.takeBell()
 	seen, err := r.look(bell)
 	if err != nil {
 		return outcome{}, FileError{Err: err}
 	}
-	if bell != line.NoBell || !seen.Held {
+	mayEnter := r.self.Terms.Shares() && r.view.IsShared() && r.entrance.isDue(r.view.Holder, bell)
+	if mayEnter || bell != line.NoBell || !seen.Held {
 		r.relearnNeed()
 	}
-	if r.self.Terms.Shares() && r.behindSharedHold() {
-		if result, done := r.joinSharedHold(bell); done {
-			return result, nil
+	if mayEnter {
+		var member *share.Member
+		member, r.blocked = r.entrance.enter(r.view.Holder, r.self, r.place.ticket)
+		if member != nil {
+			return outcome{hold: holding.AsMember(member, r.holdConfig())}, nil
+		}
+		if r.blocked != nil {
+			return outcome{retryIn: min(r.turn.Poll, unwatchedPoll)}, nil
 		}
 	}
 
@@ -44,7 +49,8 @@ func (r *Run) attempt() (outcome, error) {
 		return outcome{}, err
 	}
 	hold, err := r.takeFreeLock()
-	if errors.As(err, &r.blocked) {
+	r.blocked = safefile.AsInUse(err)
+	if r.blocked != nil {
 		r.turn, move = r.turn.Blocked(seen.Now)
 		return outcome{retryIn: move.Sleep}, nil
 	}
@@ -69,7 +75,7 @@ func (r *Run) look(bell line.Bell) (plan.Seen, error) {
 	// Walking the line is the dear part. It is needed only when the lock is free,
 	// and not even then if the bell has said that this run is first.
 	if !seen.Held && !bell.GivesTurn() {
-		seen.Ahead = r.ticket.RingAhead(r.turn.Passed)
+		seen.Ahead = r.place.ticket.RingAhead(r.turn.Passed)
 	}
 	switch bell {
 	case line.Released:
@@ -84,6 +90,18 @@ func (r *Run) look(bell line.Bell) (plan.Seen, error) {
 	return seen, nil
 }
 
+// relearnNeed works a waiter's need out again, from the holds that have ended since it
+// arrived. So when the first of several new commands proves light, the rest run together.
+func (r *Run) relearnNeed() {
+	if !r.need.isLearned() || !r.place.ticket.Posted() {
+		return
+	}
+	if terms := r.need.relearn(); terms.Need != r.self.Terms.Need {
+		r.self.Terms = terms
+		r.place.ticket.SetTerms(terms)
+	}
+}
+
 // takeFreeLock tries for a lock that looks free. A run that would share, and
 // cannot, says why and takes it alone. After a *safefile.InUseError, the attempt is
 // worth repeating soon.
@@ -94,20 +112,20 @@ func (r *Run) takeFreeLock() (*holding.Hold, error) {
 		if err == nil {
 			return holding.AsMember(member, r.holdConfig()), nil
 		}
-		if errors.As(err, new(*safefile.InUseError)) {
+		if safefile.AsInUse(err) != nil {
 			return nil, err
 		}
 		cannotShare = err
 	}
 	alone := r.self
 	alone.Terms.Slots = 0
-	alone.Terms.WhyAlone = r.req.WhyAlone
+	alone.Terms.WhyAlone = r.spec.WhyAlone
 	exclusive, err := r.lock.Take(alone)
 	if err != nil {
 		return nil, err
 	}
 	if cannotShare != nil {
-		r.reporter.runsAlone(cannotShare)
+		r.waiter.RunsAlone(cannotShare)
 	}
 	return holding.Alone(exclusive, r.holdConfig()), nil
 }

@@ -38,7 +38,7 @@ func TestNoTwoAreEverInside(t *testing.T) {
 						total = now
 						progressed = time.Now()
 					}
-					if total >= *holds && tally.Killed >= 20 && (c.mixed && tally.Together >= 10 || tally.Holds[rig.Peer] >= 3) {
+					if total >= *holds && tally.Killed >= 20 && (c.mixed && tally.Together >= 10 && tally.GaveWay >= 3 || tally.Holds[rig.Peer] >= 3) {
 						break
 					}
 					require.Less(t, time.Since(progressed), locktest.Patience, "stuck")
@@ -73,8 +73,8 @@ func TestNoTwoAreEverInside(t *testing.T) {
 				}
 			}
 			require.Zero(t, tally.Overlaps)
-			t.Logf("%d holds alone, %d shared (%d beside another), %d by the peer; %d killed inside, %d kills at random moments",
-				tally.Holds[rig.Alone], tally.Holds[rig.Sharing], tally.Together, tally.Holds[rig.Peer], tally.Killed, signals)
+			t.Logf("%d holds alone, %d shared (%d beside another), %d by the peer; %d gave way, %d killed inside, %d kills at random moments",
+				tally.Holds[rig.Alone], tally.Holds[rig.Sharing], tally.Together, tally.Holds[rig.Peer], tally.GaveWay, tally.Killed, signals)
 		})
 	}
 }
@@ -82,6 +82,7 @@ func TestNoTwoAreEverInside(t *testing.T) {
 func TestTheWitnessSeesAnOverlap(t *testing.T) {
 	for log, want := range map[string]int{
 		"a 1\na 2\n- 2\n- 1\n": 1, "s 1\na 2\n- 1\n": 1, "p 1\ns 2\n- 1\n": 1, "s 1\ns 2\ns 3\ns 4\n- 1\n- 2\n- 3\n": 1,
+		"a 1\na 2\ng 1\n": 1, "a 1\ng 1\na 2\n- 2\n": 0,
 		"s 1\ns 2\n- 1\n- 2\n": 0, "a 1\na 2\n- 2\na 1\n- 1\n": 0,
 	} {
 		require.Equal(t, want, rig.Count(log).Overlaps, log)

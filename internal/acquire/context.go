@@ -40,7 +40,7 @@ func joinFromContext(ctx context.Context, chosePath bool, path string) *Handle {
 	defer mu.Unlock()
 	for list := handlesIn(ctx); list != nil; list = list.outer {
 		handle := list.handle
-		if handle.target == nil || handle.released {
+		if handle.target == nil || handle.released || !handle.target.canBeJoined() {
 			continue
 		}
 		if !chosePath || samePath(handle.target.path, path) {

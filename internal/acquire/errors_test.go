@@ -2,10 +2,8 @@ package acquire
 
 import (
 	"fmt"
-	"os"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -15,10 +13,4 @@ func TestAFailureAtThePathSaysWhatToSet(t *testing.T) {
 	require.EqualError(t, err, "cannot take the lock /a/lock: cannot make a hard link: operation not permitted; "+
 		"fix that, or set HEAVY_PROCESS_LOCK to a file in a writable folder that supports hard links")
 	require.ErrorIs(t, err, syscall.EPERM)
-}
-
-func TestTheDefaults(t *testing.T) {
-	defaults := Options{}.withDefaults()
-	require.Equal(t, time.Second, defaults.PollInterval)
-	require.Same(t, os.Stderr, defaults.Stderr)
 }

@@ -2,14 +2,16 @@ package acquire
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"io"
 	"os/exec"
-	"slices"
 	"sync"
 
 	"github.com/heavylock/heavy-lock/internal/command/tether"
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
-	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
@@ -21,85 +23,39 @@ type Handle struct {
 	target *target
 	joined bool // it was made from another handle, whose caller began the hold
 
-	uncountProgram func() // nil unless the caller's work is this whole process
+	// These are fixed by begin, before the caller gets the handle.
 	stderr         io.Writer
+	address        steps.Address // for the caller's commands: the target's, or a step's beneath it
+	step           *steps.Step   // nil unless the caller is one
+	uncountProgram func()        // nil unless the caller's work is this whole process
 
 	released   bool // guarded by mu
 	release    sync.Once
 	releaseErr error
 }
 
-// A target is what handles refer to: a hold of this process, a hold of another
-// process that was joined by rule 7, or under CI no hold at all.
-type target struct {
-	id        string        // in the lock file; "" under CI
-	path      string        // the lock file; "" under CI
-	shared    bool          // other runs may have the lock too
-	hold      *holding.Hold // nil unless this process took the lock
-	hideFirst bool          // HEAVY_LOCK_FIRST is set, and is not for children
-
-	handles int // how many are not yet released; guarded by mu
-}
-
-var (
-	mu sync.Mutex
-	// ownTargets has the holds that this process took, and has not yet given back.
-	ownTargets []*target
-)
-
-// newHandle returns the first handle on a target.
-func newHandle(t *target) *Handle {
-	mu.Lock()
-	defer mu.Unlock()
-	t.handles = 1
-	if t.hold != nil {
-		ownTargets = append(ownTargets, t)
-	}
-	return &Handle{target: t}
-}
-
-// join returns another handle on the target, or nil if its last has been released.
-// The caller must have mu.
-func (t *target) join() *Handle {
-	if t.handles == 0 {
-		return nil
-	}
-	t.handles++
-	return &Handle{target: t, joined: true}
-}
-
-// joinInherited applies rule 7: it returns a handle on the hold with an id, or nil
-// if that hold does not have the lock at path.
-func joinInherited(path, id string) *Handle {
-	if id == "" {
-		return nil
-	}
-	// A hold of this very process must be counted, or it could end under the caller.
-	if handle, isOwn := joinOwn(path, id); isOwn {
-		return handle
-	}
-	holder := lock.New(path).HolderWithID(id)
-	if holder == nil {
-		return nil
-	}
-	return newHandle(&target{id: id, path: path, shared: holder.Terms.Shares()})
-}
-
-// joinOwn reports whether this process has a hold with an id, and joins it if it
-// is on the lock at path and is not ending. In a shared hold, several can have one id.
-func joinOwn(path, id string) (handle *Handle, isOwn bool) {
-	mu.Lock()
-	defer mu.Unlock()
-	for _, t := range ownTargets {
-		if t.id != id {
-			continue
+// begin readies a new handle for the work of a request. After an error, the caller
+// must release it.
+func (h *Handle) begin(ctx context.Context, req Request) error {
+	h.stderr = req.Stderr
+	// To wait would never end, since the hold around the request cannot end before it does.
+	if req.Alone && h.target.shared {
+		refusal := &settings.BadValue{
+			Name: "Options.Alone",
+			Err:  errors.New("cannot be honoured inside a shared hold; ask to be alone on the outer run"),
 		}
-		isOwn = true
-		if t.handles > 0 && samePath(t.path, path) {
-			return t.join(), true
+		if req.Caller.IsCommand() {
+			refusal.Name = "--alone"
 		}
+		return refusal
 	}
-	return nil, isOwn
+	switch {
+	case req.Work == OneCommand:
+		return h.takeTurn(ctx, req)
+	case req.Work == WholeProgram && h.Hold() != nil:
+		h.uncountProgram = h.Hold().CountProgram()
+	}
+	return nil
 }
 
 // Hold returns the hold behind the handle, or nil if this process did not take the
@@ -121,7 +77,19 @@ func (h *Handle) Env() []string {
 	if h.target.hideFirst {
 		env = append(env, settings.EnvFirst+"=")
 	}
+	if h.address.Run != "" {
+		env = append(env, settings.EnvRun+"="+h.address.String())
+	}
 	return env
+}
+
+// Mark returns text that every process of this run has in its environment, and that
+// those of another run lack. It is for a handle that has a [Handle.Hold].
+func (h *Handle) Mark() string {
+	if h.address.Run != "" { // as it is in every shared hold
+		return settings.EnvRun + "=" + h.address.String()
+	}
+	return settings.EnvID + "=" + h.target.id
 }
 
 // RunCommand is cmd.Run for a command that belongs to the hold: it is killed if
@@ -141,7 +109,7 @@ func (h *Handle) RunCommand(cmd *exec.Cmd) error {
 
 // tether ties commands to this process, and to the gate if this process has that.
 func (h *Handle) tether() tether.Tether {
-	t := tether.Tether{Warn: func(err error) { sayOnce(h.stderr, err.Error()) }}
+	t := tether.Tether{Warn: func(err error) { explain.WarnOnce(h.stderr, err.Error()) }}
 	if hold := h.Hold(); hold != nil {
 		t.File = hold.Gate()
 	}
@@ -182,6 +150,9 @@ func (h *Handle) Release() error {
 		if h.uncountProgram != nil {
 			h.uncountProgram()
 		}
+		if h.step != nil {
+			h.step.Done()
+		}
 		if last := h.drop(); last && h.target.hold != nil {
 			h.releaseErr = h.target.releaseHold()
 		}
@@ -199,17 +170,4 @@ func (h *Handle) drop() (last bool) {
 	h.released = true
 	h.target.handles--
 	return h.target.handles == 0
-}
-
-// releaseHold gives the lock back. The target stays in ownTargets until that is
-// done, so that no call takes the record for another process's and joins it.
-func (t *target) releaseHold() error {
-	err := t.hold.Release()
-	mu.Lock()
-	defer mu.Unlock()
-	ownTargets = slices.DeleteFunc(ownTargets, func(other *target) bool { return other == t })
-	if err != nil {
-		return &Error{Op: opRelease, Path: t.path, Err: err}
-	}
-	return nil
 }

@@ -1,72 +1,101 @@
 package acquire
 
 import (
-	"errors"
+	"os"
 	"slices"
-	"time"
 
-	"github.com/heavylock/heavy-lock/internal/holding"
-	"github.com/heavylock/heavy-lock/internal/lock/line"
+	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/share"
-	"github.com/heavylock/heavy-lock/internal/system/safefile"
+	"github.com/heavylock/heavy-lock/internal/lock/steps"
+	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
+	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/system/proc"
 )
 
-// joining is what a run remembers of its attempts to join a shared hold.
-type joining struct {
-	holdID string    // the hold that refused it last
-	askAt  time.Time // when to ask that hold again, if no bell comes first
-	err    error     // what went wrong at the last attempt, other than a lack of room
+// An inheritance is what a process has been told of the hold around it.
+type inheritance struct {
+	id      string        // "" if it has been told nothing
+	address steps.Address // zero if the outer run gave none
 }
 
-// behindSharedHold reports whether the last look found a hold that can be joined.
-func (r *Run) behindSharedHold() bool { return r.view.Gated && r.view.Holder.Terms.Shares() }
-
-// joinSharedHold enters the hold in r.view, if the schedule has room for this run
-// now. Unless it reports done, the run waits on as it would behind any holder.
-func (r *Run) joinSharedHold(bell line.Bell) (result outcome, done bool) {
-	holder := r.view.Holder
-	if bell == line.NoBell && holder.ID == r.joining.holdID && time.Now().Before(r.joining.askAt) {
-		return outcome{}, false
+func inheritanceFrom(getenv func(string) string) inheritance {
+	in := inheritance{id: getenv(settings.EnvID), address: steps.ParseAddress(getenv(settings.EnvRun))}
+	if in.address.Hold != in.id { // it is left over from an earlier hold
+		in.address = steps.Address{}
 	}
-	r.joining = joining{}
-	r.relearnNeed()
-	// Ask first without the mutex, so that a waiter's polls hold up no member.
-	before := share.Of(r.req.Path).Members()
-	if !r.planner.Admits(holder, before, r.ticket) {
-		r.postponeJoining()
-		return outcome{}, false
-	}
-	member, err := share.Join(r.lock, holder, r.self, func(members []share.Listing) bool {
-		return slices.Equal(members, before) || r.planner.Admits(holder, members, r.ticket)
-	})
-	switch {
-	case err == nil:
-		return outcome{hold: holding.AsMember(member, r.holdConfig())}, true
-	case errors.As(err, &r.blocked):
-		return outcome{retryIn: min(r.turn.Poll, unwatchedPoll)}, true
-	case !safefile.Missing(err): // which only means that the hold has just ended
-		r.joining.err = err
-	}
-	return outcome{}, false
+	return in
 }
 
-// postponeJoining spaces out the questions of a run that was refused. Each costs a
-// walk of the line, so the further back a waiter is, the less often it asks: then a
-// line costs in step with its length, and not with the square of it. Whoever makes
-// room rings those who fit, so only what changes with time alone waits for this.
-func (r *Run) postponeJoining() {
-	if !r.ticket.Posted() { // it may still miss a bell
-		return
+// joinOuterRun applies rule 7: it returns a handle on the hold around the caller, or nil
+// if there is none that has the lock at path.
+func joinOuterRun(req Request, path string) *Handle {
+	in := inheritanceFrom(req.Getenv)
+	if in.id == "" && req.tracesAncestors {
+		in = recoverInheritance(path)
 	}
-	polls := time.Duration(r.ticket.CountAhead() / 2)
-	r.joining.holdID = r.view.Holder.ID
-	r.joining.askAt = time.Now().Add(polls * r.turn.Poll)
+	if in.id == "" {
+		return nil
+	}
+	// A hold of this very process must be counted, or it could end under the caller.
+	if handle, isOwn := joinOwn(path, in.id); isOwn {
+		return handle
+	}
+	shared, holds := in.holds(path)
+	if !holds {
+		return nil
+	}
+	return newHandle(&target{id: in.id, path: path, shared: shared, address: in.address})
 }
 
-// joinFailure explains why the run cannot join a hold that has room, or returns "".
-func (r *Run) joinFailure() string {
-	if r.joining.err == nil || !r.behindSharedHold() {
-		return ""
+// holds reports whether the outer run still has the lock at path, and whether it shares
+// that. If it has left a shared hold, the id admits nobody, though the hold goes on.
+func (in inheritance) holds(path string) (shared, holds bool) {
+	holder := lock.New(path).HolderWithID(in.id)
+	if holder == nil {
+		return false, false
 	}
-	return "cannot join the shared hold, so waiting for it to end: " + r.joining.err.Error()
+	shared = holder.Terms.Shares()
+	return shared, !shared || in.address.Run == "" || share.Of(path).Lists(in.address.Run)
+}
+
+// recoverInheritance finds the variables that a tool such as Turborepo has dropped on
+// the way from the holder to this process. It returns the zero value if there are none.
+//
+// Being the holder's descendant is not enough: in "heavy-lock -- a & heavy-lock -- b",
+// bash replaces itself with the second, and so leaves it the first as a child. So a
+// process between the two must have the id. No other's environment is read.
+func recoverInheritance(path string) inheritance {
+	view, _ := lock.New(path).Look() // the attempt that follows reports any error
+	if view.Holder == nil {
+		return inheritance{}
+	}
+	between := ancestorsBelow(forecast.Planner{LockPath: path}.HolderPIDs(view.Holder))
+	for i, pid := range between {
+		getenv, _ := proc.Getenv(pid) // one that cannot be read has no id, and is passed over
+		in := inheritanceFrom(getenv)
+		if in.id == "" {
+			continue
+		}
+		if in.id != view.Holder.ID {
+			break
+		}
+		if in.address.Run != "" {
+			// A step's own environment names its parent. To wait for that step would never end.
+			in.address.Chain = steps.Of(path, in.address.Run).Innermost(in.address.Chain, between[:i+1])
+		}
+		return in
+	}
+	return inheritance{}
+}
+
+// ancestorsBelow returns the ancestors of this process, nearest first, up to but without
+// the first that is one of holders. If none is, it returns none.
+func ancestorsBelow(holders []int) (between []int) {
+	for pid := range proc.Ancestors(os.Getpid()) {
+		if slices.Contains(holders, pid) {
+			return between
+		}
+		between = append(between, pid)
+	}
+	return nil
 }

@@ -4,35 +4,45 @@ import (
 	"cmp"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 )
 
-// setTerms works out what the run tells the others of itself. Only a run that shares
-// reads the history for that.
-func (r *Run) setTerms() {
-	r.self.Terms = record.Terms{Namespace: proc.Namespace(), Key: r.subject.Key, Need: r.req.Need}
-	if r.req.Slots > 1 || r.req.Guard {
-		r.budget = r.req.BudgetOrDefault()
-	}
-	// With no budget, the machine has not said what it has, so nothing is known to fit.
-	if r.req.Slots <= 1 || r.budget == 0 {
-		r.self.Terms.WhyAlone = r.req.WhyAlone
-		return
-	}
-	r.estimator = r.req.store().Estimator(r.subject)
-	r.self.Terms = r.sharingTerms()
+// A need works out what a run tells the others of itself: its terms.
+type need struct {
+	spec      Spec
+	subject   history.Subject
+	budget    int64              // 0 unless the run shares or is guarded
+	estimator *history.Estimator // nil unless it shares
 }
 
-// sharingTerms returns the run's terms by what the estimator knows now.
-func (r *Run) sharingTerms() record.Terms {
-	cost := r.estimator.Cost()
-	terms := r.self.Terms
-	terms.Slots = r.req.Slots
-	terms.Budget = r.budget
-	terms.Need = cmp.Or(r.req.Need, max(r.estimator.Need(r.budget), r.req.MinNeed))
-	if r.req.Need > 0 {
+// newNeed reads the history, but only for a run that shares.
+func newNeed(spec Spec, subject history.Subject) *need {
+	n := &need{spec: spec, subject: subject}
+	if spec.Slots > 1 || spec.Guard {
+		n.budget = spec.BudgetOrDefault()
+	}
+	// With no budget, the machine has not said what it has, so nothing is known to fit.
+	if spec.Slots > 1 && n.budget > 0 {
+		n.estimator = history.Store(spec.History).Estimator(subject)
+	}
+	return n
+}
+
+// terms returns the run's terms, by what is known now.
+func (n *need) terms() record.Terms {
+	terms := record.Terms{Namespace: proc.Namespace(), Key: n.subject.Key, Need: n.spec.Need}
+	if n.estimator == nil {
+		terms.WhyAlone = n.spec.WhyAlone
+		return terms
+	}
+	terms.Slots = n.spec.Slots
+	terms.Budget = n.budget
+	terms.Need = cmp.Or(n.spec.Need, max(n.estimator.Need(n.budget), n.spec.MinNeed))
+	if n.spec.Need > 0 {
 		terms.NeedGiven = 1
 	}
+	cost := n.estimator.Cost()
 	terms.UsualMs = cost.Usual().Milliseconds()
 	if cost.Measured() { // others let a run pass by its longest time, so that must be of a whole run
 		terms.LongestMs = cost.Longest.Milliseconds()
@@ -40,15 +50,15 @@ func (r *Run) sharingTerms() record.Terms {
 	return terms
 }
 
-// relearnNeed works a waiter's need out again, from the holds that have ended since it
-// arrived. So when the first of several new commands proves light, the rest run together.
-func (r *Run) relearnNeed() {
-	if r.estimator == nil || r.req.Need > 0 || !r.ticket.Posted() {
-		return
-	}
-	r.estimator.Update()
-	if terms := r.sharingTerms(); terms.Need != r.self.Terms.Need {
-		r.self.Terms = terms
-		r.ticket.SetTerms(terms)
-	}
+// isLearned reports whether the need comes from the history, and so can change.
+func (n *need) isLearned() bool { return n.estimator != nil && n.spec.Need == 0 }
+
+// isGuess reports whether the need is learned, but not yet from the command's own success.
+func (n *need) isGuess() bool { return n.isLearned() && n.estimator.IsGuess() }
+
+// relearn returns the terms after the holds that have ended since the last call. The
+// need must be a learned one.
+func (n *need) relearn() record.Terms {
+	n.estimator.Update()
+	return n.terms()
 }

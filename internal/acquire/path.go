@@ -7,15 +7,16 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
-// lockPath applies rule 1. The path is absolute, so that it outlasts a change of
+// LockPath applies rule 1. The path is absolute, so that it outlasts a change of
 // folder in this process or a child. With an error, it still returns a path for
-// the message.
-func (o Options) lockPath() (string, error) {
+// the message. o must have its defaults.
+func (o Options) LockPath() (string, error) {
 	path := cmp.Or(o.Path, o.Getenv(settings.EnvPath))
 	if path == "" {
 		home := o.Getenv(settings.EnvHome)
@@ -28,7 +29,7 @@ func (o Options) lockPath() (string, error) {
 		return path, fmt.Errorf("%w, here or in other implementations; set %s to an absolute path", err, settings.EnvPath)
 	}
 	if os.IsPathSeparator(path[len(path)-1]) {
-		return path, withHint(path, fmt.Errorf("%s names a folder", path))
+		return path, explain.WithPathHint(path, fmt.Errorf("%s names a folder", path))
 	}
 	if filepath.IsAbs(path) {
 		return path, nil
@@ -48,13 +49,13 @@ func (o Options) lockPath() (string, error) {
 // Probe returns the lock's path, and why a run could not take the lock there, as far
 // as a trial can tell. It leaves everything as it was.
 func Probe(opts Options) (path string, err error) {
-	path, err = opts.withDefaults().lockPath()
+	path, err = opts.WithDefaults().LockPath()
 	if err != nil {
 		return path, err
 	}
 	_, lookErr := lock.New(path).Look()
 	if err := cmp.Or(lookErr, safefile.TryFolder(filepath.Dir(path), true)); err != nil {
-		return path, withHint(path, err)
+		return path, explain.WithPathHint(path, err)
 	}
 	return path, nil
 }

@@ -3,52 +3,93 @@ package acquire
 import (
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/line"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
-// takeTicket puts the run at the place of an arrival. The ticket is posted only
-// if the run comes to wait.
-func (r *Run) takeTicket(arrival int64) {
-	r.arrival = arrival
-	r.ticket = line.NewTicket(line.Of(r.req.Path), r.req.ID, r.self.Note(), arrival, r.req.First)
+// A place is where a run stands in the line: its ticket, the sleeper that listens to
+// that, and the file that keeps the place for a retry. It ends with exactly one of
+// leave, giveUp and passOn.
+type place struct {
+	ticket  *line.Ticket // posted only if the run comes to wait
+	sleeper sleeper
+
+	spec    Spec
+	subject history.Subject
+	arrival int64
+	kept    *line.Place // may be nil
+	sought  bool        // it has looked for an earlier try's place
 }
 
-// resumePlace takes over the place that an earlier try of this command has left,
-// and reports whether it found one. It looks only the first time that it is called.
-func (r *Run) resumePlace() (found bool) {
-	if r.soughtPlace {
+// newPlace returns the end of the line, for the run that a note describes. It touches no file.
+func newPlace(spec Spec, l *lock.Lock, subject history.Subject, note record.Note) *place {
+	p := &place{spec: spec, subject: subject, sleeper: sleeper{lock: l}}
+	p.moveTo(line.Arrival(), note)
+	return p
+}
+
+func (p *place) moveTo(arrival int64, note record.Note) {
+	p.arrival = arrival
+	p.ticket = line.NewTicket(line.Of(p.spec.Path), p.spec.ID, note, arrival, p.spec.First)
+}
+
+func (p *place) store() history.Store { return history.Store(p.spec.History) }
+
+// resume moves up to the place that an earlier try of this command has left, and
+// reports whether it found one. It looks only the first time that it is called.
+func (p *place) resume() (found bool) {
+	if p.sought {
 		return false
 	}
-	r.soughtPlace = true
-	r.place = r.req.store().Places().Resume(r.subject.PlaceOwner(r.req.Path))
-	return r.place != nil
+	p.sought = true
+	p.kept = p.store().Places().Resume(p.subject.PlaceOwner(p.spec.Path))
+	if p.kept == nil {
+		return false
+	}
+	p.moveTo(p.kept.Arrival, p.ticket.Note())
+	return true
 }
 
-// keepPlace makes sure that a retry will find the run's place, however this run ends.
-func (r *Run) keepPlace() {
-	if r.place == nil {
-		r.place = r.req.store().Places().Keep(r.subject.PlaceOwner(r.req.Path), r.arrival)
+// renew keeps the kept place from expiring. With reserve set, it also holds back those
+// who would pass it while the run is away.
+func (p *place) renew(reserve bool) {
+	p.kept.Touch()
+	if reserve {
+		p.kept.Reserve(p.ticket)
 	}
 }
 
-// leaveLine is for a run that has the lock. It removes the run's ticket, and its
-// kept place. A run that found the lock free has not looked for a place yet, and
-// must: an earlier try's would otherwise let this command jump the line later.
-func (r *Run) leaveLine() {
-	r.ticket.Withdraw()
-	r.sleeper.stopWatching()
-	r.resumePlace()
-	r.place.Remove()
+// keep makes sure that a retry will find the place, however this run ends.
+func (p *place) keep() {
+	if p.kept == nil {
+		p.kept = p.store().Places().Keep(p.subject.PlaceOwner(p.spec.Path), p.arrival)
+	}
 }
 
-// giveUp is for a run that has stood in line, and ends without the lock. It
-// removes the run's ticket, keeps its place for a retry, and has its wait counted.
-func (r *Run) giveUp() {
-	r.ticket.Withdraw()
-	r.sleeper.stopWatching()
-	r.place.Leave()
-	// The bell for a free lock may have come to this run, so pass it on.
-	line.Of(r.req.Path).Ring(line.Look)
-	_ = r.req.store().AddWait(history.Wait{Began: r.self.StartedAt, Lasted: time.Since(r.self.StartedAt)})
+// leave is for a run that has the lock. It removes the ticket, and the kept place. A
+// run that found the lock free has not looked for one yet, and must: an earlier try's
+// would otherwise let this command jump the line later.
+func (p *place) leave() {
+	p.ticket.Withdraw()
+	p.sleeper.stopWatching()
+	p.resume()
+	p.kept.Remove()
+}
+
+// passOn is for a run that ends without the lock, and never stood in line. An earlier
+// try's place stays for the next.
+func (p *place) passOn() { p.kept.Leave() }
+
+// giveUp is for a run that has stood in line, and ends without the lock. It removes
+// the ticket, keeps the place for a retry, and has the wait counted.
+func (p *place) giveUp() {
+	p.ticket.Withdraw()
+	p.sleeper.stopWatching()
+	p.passOn()
+	// The bell for a free lock may have come to this run, so ring the next.
+	line.Of(p.spec.Path).Ring(line.Look)
+	began := p.ticket.Note().Since
+	_ = p.store().AddWait(history.Wait{Began: began, Lasted: time.Since(began)})
 }

@@ -2,109 +2,118 @@ package acquire
 
 import (
 	"cmp"
-	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/heavylock/heavy-lock/internal/holding"
-	"github.com/heavylock/heavy-lock/internal/lock/line"
-	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/schedule/history"
-	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
-// A Request is a [Call] that must take the lock itself, with every default filled
-// in and the settings read. Tests make their own, to set the id and the pace.
+// Options is heavylock.Options, which documents the fields. The two must have the
+// same fields in the same order, so that one converts to the other.
+type Options struct {
+	Path         string
+	Command      string
+	PollInterval time.Duration
+	Getenv       func(string) string
+	Stderr       io.Writer
+	First        bool
+	Memory       int64
+	Alone        bool
+	Steps        int
+}
+
+// A Request is what a caller asks for: the public options, and what only our own
+// packages can say. Its zero value waits for a hold in which nothing is measured.
 type Request struct {
-	Path     string // the lock file, as an absolute path
-	ID       string // for the record
-	Command  string // as waiters will see it
-	MinNeed  int64  // as in Call
-	Caller   holding.Caller
-	WhyAlone record.WhyAlone // if Slots is not above 1
-	Stderr   io.Writer
-	Pace     plan.Pace
-	settings.Settings
+	Options
+
+	// Caller decides how errors and advice name an option. Only the command and shims
+	// go by the settings timeout and idle.
+	Caller holding.Caller
+
+	// Timeout is the longest to wait for the lock, or nil to go by the settings.
+	Timeout *time.Duration
+
+	// NoStepLimit overrides a limit on steps in the settings.
+	NoStepLimit bool
+
+	// Work is what the caller will do in the hold.
+	Work Work
+
+	// Argv is what the settings file's rules are tried on. The default is the words
+	// of Command.
+	Argv []string
+
+	// FirstCommand is the command that begins a hold which others may join. A rule
+	// for it can raise the hold's need, and never lowers it.
+	FirstCommand []string
+
+	// Dir is the folder that the history knows the work by. The default is this process's.
+	Dir string
+
+	// Number is n for the nth hold that this process takes under one name. The history
+	// tells those apart. 0 is the first too.
+	Number int
+
+	// tracesAncestors says that the caller goes by the process's own variables, so that
+	// it may look for those that were dropped on the way here.
+	tracesAncestors bool
 }
 
-func (req Request) store() history.Store { return history.Store(req.History) }
+// Work is what a caller does with its handle.
+type Work int
 
-// request reads the settings for a call on the lock at path. An option wins over a
-// variable, and a variable over the file. It fails with a *settings.BadValue.
-func (c Call) request(path string) (Request, error) {
-	if c.Memory < 0 {
-		return Request{}, &settings.BadValue{Name: "Options.Memory", Err: fmt.Errorf("takes a number of bytes, not %d", c.Memory)}
-	}
-	policy, err := c.Policy()
-	if err != nil {
-		return Request{}, err
-	}
-	for _, warning := range policy.Warnings {
-		sayOnce(c.Stderr, warning)
-	}
-	req := Request{
-		Path:     path,
-		ID:       record.NewID(),
-		Command:  c.Command,
-		MinNeed:  c.MinNeed,
-		Caller:   c.Caller,
-		WhyAlone: c.whyOneSlot(policy),
-		Stderr:   c.Stderr,
-		Pace:     plan.UsualPace(),
-		Settings: policy.Settings,
-	}
-	req.Pace.Poll = c.PollInterval
-	if !line.HasPollers {
-		req.Pace.Mark = 0
-	}
-	req.First = c.First || c.Getenv(settings.EnvFirst) != ""
-	req.Timeout = cmp.Or(c.Timeout, policy.Timeout)
-	req.Need = min(c.Memory, 1<<52)
-	if req.Need == 0 && len(policy.Needs) > 0 {
-		req.applyRules(policy.Needs.For(c.argv()), policy.Needs.For(c.FirstCommand))
-	}
-	if c.Alone {
-		req.beAlone(record.AloneByOption)
-	}
-	return req, nil
+// The kinds of work.
+const (
+	// OthersWork is none of its own: other requests join the hold, and bring theirs.
+	OthersWork Work = iota
+	// OneCommand is a single command, which is a step.
+	OneCommand
+	// WholeProgram is any code, so all of this process counts, with its children.
+	WholeProgram
+)
+
+func (req Request) withDefaults() Request {
+	req.tracesAncestors = req.Path == "" && req.Getenv == nil
+	req.Options = req.WithDefaults()
+	return req
 }
 
-func (c Call) argv() []string {
-	if c.Argv != nil {
-		return c.Argv
+// WithDefaults fills in each option that has a default of its own.
+func (o Options) WithDefaults() Options {
+	o.Command = cmp.Or(o.Command, CommandLine(os.Args[0]))
+	if o.PollInterval <= 0 {
+		o.PollInterval = time.Second
 	}
-	return strings.Fields(c.Command)
+	if o.Getenv == nil {
+		o.Getenv = os.Getenv
+	}
+	if o.Stderr == nil {
+		o.Stderr = os.Stderr
+	}
+	return o
 }
 
-// whyOneSlot is the reason to give if the settings let nothing run beside the call.
-func (c Call) whyOneSlot(policy settings.Policy) record.WhyAlone {
-	switch source := policy.Sources["slots"]; {
-	case c.Path != "":
-		return record.OwnLockFile
-	case policy.Slots > 1:
-		return record.CannotShare
-	case source == settings.File:
-		return record.OneSlotByFile
-	case source == settings.Variable:
-		return record.OneSlotByVariable
+// CommandLine returns this process's arguments after a name for its program. A magefile
+// that Mage has compiled into its cache is called "mage", as its user typed.
+func CommandLine(program string) string {
+	const shortestHash = 40
+	name := strings.TrimSuffix(filepath.Base(program), ".exe")
+	if len(name) >= shortestHash && strings.Trim(name, "0123456789abcdef") == "" {
+		program = "mage"
 	}
-	return record.OneSlotByDefault
+	return strings.Join(append([]string{program}, os.Args[1:]...), " ")
 }
 
-// applyRules takes what the settings file asks for the whole hold, and for its first command.
-func (req *Request) applyRules(whole, first settings.Need) {
-	if whole.Alone || first.Alone {
-		req.beAlone(record.AloneByRule)
+// Policy returns the settings for a caller with these options, before the options
+// themselves. It fails with a *settings.BadValue.
+func (o Options) Policy() (settings.Policy, error) {
+	if o.Path != "" { // a caller that names its own lock file may rely on plain exclusion
+		return settings.Policy{}, nil
 	}
-	req.MinNeed = max(req.MinNeed, first.Bytes)
-	// Only a need that counts as given can raise the budget.
-	if whole.Bytes > 0 || first.Bytes > 0 && first.Bytes > req.BudgetOrDefault() {
-		req.Need = max(whole.Bytes, first.Bytes)
-	}
-}
-
-func (req *Request) beAlone(why record.WhyAlone) {
-	req.Slots = 1
-	req.WhyAlone = why
+	return settings.Read(o.WithDefaults().Getenv)
 }

@@ -3,12 +3,13 @@ package acquire
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock"
-	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/protocol"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
@@ -21,63 +22,44 @@ import (
 // [Run.Try], and by one goroutine. wait.go has those two loops, and attempt.go the
 // single attempt that they repeat.
 type Run struct {
-	req      Request
+	spec     Spec
 	lock     *lock.Lock
-	planner  forecast.Planner
-	subject  history.Subject // zero if no history is kept
-	self     record.Holder   // the record that it will write; StartedAt is its arrival
+	self     record.Holder // the record that it will write; StartedAt is its arrival
 	identity protocol.Identity
-	reporter *reporter
+	need     *need
+	place    *place
+	entrance entrance
+	waiter   *explain.Waiter
 
-	budget    int64              // 0 unless it shares or is guarded
-	estimator *history.Estimator // nil unless it shares
-
-	// Its place in the line.
-	ticket      *line.Ticket
-	arrival     int64
-	place       *line.Place // kept for a retry; may be nil
-	soughtPlace bool        // it has looked for an earlier try's place
-
-	// What it remembers between attempts.
 	turn    plan.Turn
-	sleeper sleeper
 	view    lock.View            // the lock, at the last look
 	blocked *safefile.InUseError // what stopped the last attempt, if anything
-	joining joining
-	named   namedMember
 }
 
 // NewRun fixes a run's place in the line. It touches no file of the lock.
-func NewRun(req Request) (*Run, error) {
+func NewRun(spec Spec) *Run {
+	arrived := time.Now()
 	cwd := workingFolder()
+	planner := forecast.Planner{LockPath: spec.Path, History: history.Store(spec.History)}
 	r := &Run{
-		req:     req,
-		lock:    lock.New(req.Path),
-		planner: forecast.Planner{LockPath: req.Path, History: req.store()},
-		self: record.Holder{
-			ID:        req.ID,
-			PID:       os.Getpid(),
-			Command:   req.Command,
-			Cwd:       cwd,
-			StartedAt: time.Now(),
-		},
-		reporter: newReporter(req.Stderr, req.Pace.Remind),
-		turn:     plan.Turn{Pace: req.Pace},
+		spec:   spec,
+		lock:   lock.New(spec.Path),
+		need:   newNeed(spec, identify(spec, cwd)),
+		waiter: explain.NewWaiter(spec.Stderr, planner, spec.Pace),
+		turn:   plan.Turn{Pace: spec.Pace},
 	}
-	r.sleeper.lock = r.lock
-	if req.History != "" {
-		r.subject = history.Identify(req.Command, cwd)
+	r.waiter.FromMage = spec.Caller == holding.Mage
+	r.self = record.Holder{
+		ID:        spec.ID,
+		PID:       os.Getpid(),
+		Command:   spec.Command,
+		Cwd:       cwd,
+		StartedAt: arrived,
+		Terms:     r.need.terms(),
 	}
-	r.setTerms()
-	r.takeTicket(line.Arrival())
-	if err := r.readStartTime(); err != nil {
-		return nil, err
-	}
-	// Others would refuse to read a larger record. The first test spares encoding it.
-	if len(req.Command) > safefile.MaxSize || len(r.self.Terms.AddTo(r.self.Encode())) > safefile.MaxSize {
-		return nil, errors.New("the command's name makes a record larger than 16 MiB")
-	}
-	return r, nil
+	r.place = newPlace(spec, r.lock, r.need.subject, r.self.Note())
+	r.entrance = entrance{lock: r.lock, planner: planner, poll: spec.Pace.Poll}
+	return r
 }
 
 // workingFolder has its symlinks resolved, as other implementations record it.
@@ -89,6 +71,36 @@ func workingFolder() string {
 	return cwd
 }
 
+// identify returns what the history knows a run by, or the zero Subject if none is kept.
+func identify(spec Spec, cwd string) history.Subject {
+	if spec.History == "" {
+		return history.Subject{}
+	}
+	folder := cwd
+	if spec.Dir != "" {
+		folder = spec.Dir
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(cwd, folder)
+		}
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+			folder = resolved
+		}
+	}
+	return history.Identify(spec.Command, folder).Numbered(spec.Number)
+}
+
+// checkRecord fails if the run could never write its record.
+func (r *Run) checkRecord() error {
+	if err := r.readStartTime(); err != nil {
+		return err
+	}
+	// Others would refuse to read a larger record. The first test spares encoding it.
+	if len(r.self.Command) > safefile.MaxSize || len(r.self.Terms.AddTo(r.self.Encode())) > safefile.MaxSize {
+		return errors.New("the command's name makes a record larger than 16 MiB")
+	}
+	return nil
+}
+
 // readStartTime applies rule 5: after an error, the run must not take the lock.
 func (r *Run) readStartTime() (err error) {
 	r.self.ProcessStartedAt, err = r.identity.StartTime()
@@ -97,19 +109,26 @@ func (r *Run) readStartTime() (err error) {
 
 // holdConfig describes the run to the hold that it is about to begin.
 func (r *Run) holdConfig() holding.Config {
-	return holding.Config{
+	config := holding.Config{
 		Lock:        r.lock,
-		Subject:     r.subject,
-		Need:        r.self.Terms.Need,
+		RunID:       r.spec.ID,
+		Subject:     r.need.subject,
 		Arrived:     r.self.StartedAt,
-		History:     r.req.store(),
-		Pace:        r.req.Pace,
-		Caller:      r.req.Caller,
-		Guard:       r.req.Guard && r.budget > 0,
-		Budget:      r.budget,
-		NeedGiven:   r.req.Need > 0,
-		NeedGuessed: r.estimator != nil && r.req.Need == 0 && r.estimator.IsGuess(),
-		Say:         r.reporter.say,
-		LeaveLine:   r.leaveLine,
+		History:     history.Store(r.spec.History),
+		Pace:        r.spec.Pace,
+		Caller:      r.spec.Caller,
+		Steps:       r.spec.Steps,
+		Guard:       r.spec.Guard && r.need.budget > 0,
+		Budget:      r.need.budget,
+		Need:        r.self.Terms.Need,
+		NeedGiven:   r.spec.Need > 0,
+		NeedGuessed: r.need.isGuess(),
+		Say:         r.waiter.Say,
+		LeaveLine:   r.place.leave,
 	}
+	// A need or "alone" is how a client of Docker says that its work is done elsewhere.
+	if !config.NeedGiven && !r.spec.WhyAlone.WasAsked() {
+		config.GiveWayAfter = r.spec.Idle
+	}
+	return config
 }

@@ -1,11 +1,11 @@
 package acquire
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
@@ -20,38 +20,35 @@ const tryPatience = 250 * time.Millisecond
 func (r *Run) Wait(ctx context.Context) (*holding.Hold, error) {
 	result, err := r.arrive()
 	if err != nil {
-		r.place.Leave()
+		r.place.passOn()
 		return nil, err
 	}
 	if result.hold != nil {
 		return result.hold, nil
 	}
 
-	r.keepPlace()
+	r.place.keep()
 	for result.hold == nil {
 		result, err = r.sleepAndAttempt(ctx, result.retryIn)
 		if err != nil {
-			r.giveUp()
+			r.place.giveUp()
 			return nil, err
 		}
 	}
-	r.reporter.acquired(time.Now())
+	r.waiter.Acquired()
 	return result.hold, nil
 }
 
 // sleepAndAttempt is one round of a wait. It sleeps for at most retryIn.
 func (r *Run) sleepAndAttempt(ctx context.Context, retryIn time.Duration) (outcome, error) {
-	r.place.Touch()
-	if r.self.Terms.Shares() || r.behindSharedHold() {
-		r.place.Reserve(r.ticket)
-	}
+	r.place.renew(r.self.Terms.Shares() || r.view.IsShared())
 	// A ticket that has just been posted may have missed a bell, so that round
 	// does not sleep. It also means that the ticket comes before the status line:
 	// whoever has seen the line knows that this run has its place.
-	if posted := r.ticket.Post(); !posted {
-		failpoint.Reach(r.req.ID, "queued")
-		nextReport := r.report(time.Now())
-		r.sleeper.sleep(ctx, r.ticket, r.view, min(retryIn, nextReport))
+	if posted := r.place.ticket.Post(); !posted {
+		failpoint.Reach(r.spec.ID, "queued")
+		nextReport := r.waiter.Report(r.obstacle(), r.place.ticket, r.turn.BlockedAt)
+		r.place.sleeper.sleep(ctx, r.place.ticket, r.view, min(retryIn, nextReport))
 	}
 	if err := ctx.Err(); err != nil {
 		return outcome{}, err
@@ -60,12 +57,12 @@ func (r *Run) sleepAndAttempt(ctx context.Context, retryIn time.Duration) (outco
 }
 
 // Try takes the lock only if that needs no place in the line. Otherwise it fails
-// with a *Busy. It does wait out what takes only a moment: another run's use of the
+// with an *explain.Busy. It does wait out what takes only a moment: another run's use of the
 // gate, or the end of a dead holder's command.
 func (r *Run) Try(ctx context.Context) (*holding.Hold, error) {
 	hold, err := r.tryBriefly(ctx)
 	if err != nil {
-		r.place.Leave()
+		r.place.passOn()
 	}
 	return hold, err
 }
@@ -76,9 +73,9 @@ func (r *Run) tryBriefly(ctx context.Context) (*holding.Hold, error) {
 	deadline := time.Now().Add(tryPatience)
 	for err == nil && result.hold == nil {
 		if !r.aboutToClear() || time.Now().After(deadline) {
-			return nil, r.busy()
+			return nil, r.waiter.Busy(r.obstacle(), r.place.ticket)
 		}
-		r.ticket.Sleep(ctx, min(result.retryIn, quickPoll))
+		r.place.ticket.Sleep(ctx, min(result.retryIn, quickPoll))
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -97,33 +94,30 @@ func (r *Run) aboutToClear() bool {
 	return r.view.Gated && !holder.Terms.Foreign() && proc.Gone(holder.PID)
 }
 
-// busy describes what stopped the last attempt.
-func (r *Run) busy() *Busy {
-	busy := &Busy{
-		Holder:  r.view.Holder,
-		Blocked: r.blocked,
-		Advice:  cmp.Or(r.ancestorHint(), r.joinFailure(), r.advice()),
+// obstacle describes what stopped the last attempt.
+func (r *Run) obstacle() explain.Obstacle {
+	obstacle := explain.Obstacle{Holder: r.view.Holder, Blocked: r.blocked}
+	if r.view.IsShared() {
+		obstacle.EntryErr = r.entrance.err
 	}
-	if r.view.Holder != nil {
-		named := r.namedHolder()
-		busy.Named = &named.Note
-	}
-	return busy
+	return obstacle
 }
 
 // arrive makes the first attempt, which on a free lock is all that a run does. If
 // that fails, the run moves up to an earlier try's place, and attempts from there.
 func (r *Run) arrive() (outcome, error) {
+	if err := r.checkRecord(); err != nil {
+		return outcome{}, err
+	}
 	result, err := r.attempt()
 	if err != nil || result.hold != nil {
 		return result, err
 	}
 	// It is better to fail now than when the turn has come.
-	if err := safefile.Writable(filepath.Dir(r.req.Path)); safefile.UnlessMissing(err) != nil {
+	if err := safefile.Writable(filepath.Dir(r.spec.Path)); safefile.UnlessMissing(err) != nil {
 		return outcome{}, FileError{Err: err}
 	}
-	if found := r.resumePlace(); found {
-		r.takeTicket(r.place.Arrival)
+	if found := r.place.resume(); found {
 		return r.attempt()
 	}
 	return result, nil

@@ -131,9 +131,7 @@ func TestTheFirstInLineLeavesTheLockFreeAfterAMark(t *testing.T) {
 
 func TestTryRetriesABusyGate(t *testing.T) {
 	s := rig.Parallel(t)
-	r, err := acquire.NewRun(s.Prepare("test", rig.FailOnce("flock", filelock.ErrHeld)).Request)
-	require.NoError(t, err)
-	held, err := r.Try(background)
+	held, err := acquire.NewRun(s.Prepare("test", rig.FailOnce("flock", filelock.ErrHeld)).Spec).Try(background)
 	require.NoError(t, err)
 	require.NoError(t, held.Release())
 	s.RequireClean()

@@ -47,3 +47,14 @@ func (c Caller) howToMakeRoom(mebibytes int64) string {
 	}
 	return c.howToAllow(mebibytes) + ", or run it with " + c.option("Alone: true")
 }
+
+// stepsOption words a limit on steps.
+func (c Caller) stepsOption(n int) string {
+	switch c {
+	case CommandLine:
+		return fmt.Sprint("--steps ", n)
+	case Shim:
+		return fmt.Sprint("HEAVY_LOCK_STEPS=", n)
+	}
+	return c.option(fmt.Sprint("Steps: ", n))
+}

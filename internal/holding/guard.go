@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/lock/share"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
@@ -51,9 +52,9 @@ func newGuard(h *Hold, meter *proctree.Meter, n *note) *guard {
 // review publishes the activity of a sample, and ends the parts that must go, if any.
 // It returns the longest that the next sample can wait.
 func (g *guard) review(s sample, own record.Activity) time.Duration {
-	members := g.members()
+	members := g.members(s)
 	own = g.withUse(own, s, s.Bytes)
-	seen := g.assess(own, members)
+	seen := g.assess(s, own, members)
 	named := seen.namesSelf()
 	switch {
 	case named:
@@ -104,9 +105,11 @@ func guardPause(room int64, shortFor time.Duration, work int) time.Duration {
 	return max(shortestGuardPause, untilShort, affordable, min(shortFor/4, helplessPause))
 }
 
-// members returns those of the hold, or none if it is not shared.
-func (g *guard) members() []share.Listing {
-	if !g.hold.Shared() {
+// isMember reports whether the hold was a member of a shared one when a sample was taken.
+func (g *guard) isMember(s sample) bool { return g.hold.Shared() && !s.unlocked }
+
+func (g *guard) members(s sample) []share.Listing {
+	if !g.isMember(s) {
 		return nil
 	}
 	return g.hold.member.Members()
@@ -152,11 +155,14 @@ func (g *guard) machine() plan.Machine {
 }
 
 // assess returns the situation now. own is this hold's activity.
-func (g *guard) assess(own record.Activity, members []share.Listing) situation {
+func (g *guard) assess(work sample, own record.Activity, members []share.Listing) situation {
 	config := g.hold.config
 	s := situation{
 		loads:  []plan.Load{{Need: config.Need, NeedGiven: config.NeedGiven, Alone: true}},
-		memory: plan.Memory{Budget: config.Budget, Machine: g.machine()},
+		memory: plan.Memory{Budget: config.Budget},
+	}
+	if !work.unlocked { // once it has given way, only the budget is its own concern
+		s.memory.Machine = g.machine()
 	}
 	if len(members) > 0 {
 		s = s.among(members, g.hold.member.RunID())
@@ -168,9 +174,10 @@ func (g *guard) assess(own record.Activity, members []share.Listing) situation {
 }
 
 // othersHaveChecked reports whether the other members' figures can be gone by. Until a
-// member has seen the shortage, its figure is an estimate, which may be too high.
+// member has seen the shortage, its figure is an estimate, which may be too high. The
+// machine's own figures need no such check, and leave no time for one.
 func (g *guard) othersHaveChecked(seen situation, members []share.Listing) bool {
-	if seen.exceedsByItself() || elapsed(g.shortSince) >= confirmationPatience {
+	if seen.memory.Short() || seen.exceedsByItself() || elapsed(g.shortSince) >= confirmationPatience {
 		return true
 	}
 	return !slices.ContainsFunc(members, func(member share.Listing) bool {
@@ -186,21 +193,36 @@ func (g *guard) othersHaveChecked(seen situation, members []share.Listing) bool 
 func (g *guard) decide(s sample, own record.Activity) *OutOfMemoryError {
 	var seen situation
 	namesSelf := func(members []share.Listing) bool {
-		seen = g.assess(own, members)
+		seen = g.assess(s, own, members)
 		return seen.namesSelf()
 	}
 	var named bool
-	if g.hold.Shared() {
+	if g.isMember(s) {
 		marked := own
 		marked.EndingAtMs = time.Now().UnixMilli()
 		named = g.note.publishIf(marked, namesSelf)
 	} else {
 		named = namesSelf(nil)
 	}
-	if !named {
+	if !named || s.unlocked && g.containsHolder(s) {
 		return nil
 	}
 	return g.explain(seen, s)
+}
+
+// containsHolder reports whether a run that has the lock is in a sample. That is one
+// that the command started after it gave way, whose command is not ours to end.
+func (g *guard) containsHolder(s sample) bool {
+	view, _ := lock.New(g.hold.config.Lock.Path()).Look()
+	holders := g.hold.planner().HolderPIDs(view.Holder)
+	for _, p := range s.parts {
+		for pid := range g.meter.Sizes(p.tree) {
+			if slices.Contains(holders, pid) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // end ends the trees of some parts, and waits until they are gone. A part that has

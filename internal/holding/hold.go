@@ -3,10 +3,10 @@
 //
 // A [Hold] does nothing at first, so that its command starts as soon as it can. Then,
 // in the background, it leaves the line (hold.go) and samples its work (work.go,
-// monitor.go). The samples give the peak for the history, show a command that idles
-// (idle.go), and with the guard on decide whether the command must end (guard.go).
-// [Hold.Release] gives the lock back, wakes the next waiter, and adds an entry to the
-// history (release.go).
+// monitor.go). The samples give the peak for the history, and show a command that idles,
+// which may give way (idle.go). With the guard on, they decide whether a command must
+// end (guard.go), and what its user is told (verdict.go). [Hold.Release] gives the lock
+// back, wakes the next waiter, and adds an entry to the history (release.go).
 package holding
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/lock/share"
+	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
@@ -34,12 +35,18 @@ const (
 // Config is what a hold needs to know of the run that took the lock.
 type Config struct {
 	Lock    *lock.Lock
+	RunID   string
 	Subject history.Subject // what the history knows the run by
 	Arrived time.Time       // when it asked for the lock
 	History history.Store
 	Pace    plan.Pace
 
 	Caller Caller
+
+	// Steps is how many of the hold's steps may work at once, or 0 for any number.
+	Steps int
+	// GiveWayAfter is how long the command must have been idle to give way, or 0 if it never does.
+	GiveWayAfter time.Duration
 
 	Guard     bool  // end the commands when memory is short
 	Budget    int64 // bytes; 0 unless the run shares or is guarded
@@ -64,7 +71,12 @@ type Hold struct {
 	began     time.Time
 	leaveLine func() // config.LeaveLine, made safe to call twice
 	work      work
-	timers    timers
+	limit     *steps.Limit // nil if its steps take no turns
+
+	lockTimers timers // what it does only while it has the lock
+	monitoring timers // what goes on after it has given way
+	giveBack   sync.Once
+	releaseErr error
 
 	// Exactly one of these is set.
 	exclusive *lock.Exclusive
@@ -94,7 +106,14 @@ func (h *Hold) begin(config Config) {
 	h.config = config
 	h.began = time.Now()
 	h.leaveLine = sync.OnceFunc(config.LeaveLine)
-	h.timers.after(startDelay, h.startBackgroundWork)
+	if config.Steps > 0 {
+		var err error
+		h.limit, err = h.steps().SetLimit(config.Steps)
+		if err != nil {
+			config.Say("cannot make the steps take turns, so each starts at once: " + err.Error())
+		}
+	}
+	h.lockTimers.after(startDelay, h.startBackgroundWork)
 }
 
 // startBackgroundWork runs once, when the hand-off is over. A hold that is
@@ -104,10 +123,10 @@ func (h *Hold) startBackgroundWork() {
 	// The next in line does not know yet that it is first, or whom to watch.
 	h.line().Ring(line.Look)
 	m := newMonitor(h)
-	h.timers.repeat(m.firstPause(), m.tick)
+	h.monitoring.repeat(m.firstPause(), m.tick)
 	if h.Shared() {
 		h.planner().RingThoseWhoFit(h.record())
-		h.timers.repeat(repairEvery, h.repair)
+		h.lockTimers.repeat(repairEvery, h.repair)
 	}
 }
 
@@ -129,6 +148,8 @@ func (h *Hold) repair() time.Duration {
 
 func (h *Hold) line() line.Line { return line.Of(h.config.Lock.Path()) }
 
+func (h *Hold) steps() steps.Folder { return steps.Of(h.config.Lock.Path(), h.config.RunID) }
+
 func (h *Hold) planner() forecast.Planner {
 	return forecast.Planner{LockPath: h.config.Lock.Path(), History: h.config.History}
 }
@@ -147,8 +168,14 @@ func (h *Hold) ID() string { return h.record().ID }
 // Shared reports whether other runs may have the lock too.
 func (h *Hold) Shared() bool { return h.member != nil }
 
-// Need is the memory that was allowed for the run, or 0 if none was worked out.
-func (h *Hold) Need() int64 { return h.config.Need }
+// Address is what the hold's commands are told beside its id. It is zero where the id
+// says all: the run is alone, and neither limits its steps nor has a guard to count them.
+func (h *Hold) Address() steps.Address {
+	if !h.Shared() && h.config.Steps == 0 && !h.config.Guard {
+		return steps.Address{}
+	}
+	return steps.Address{Hold: h.ID(), Run: h.config.RunID}
+}
 
 // Gate returns the locked gate, or nil on a file system without flock. A process
 // that inherits it keeps other runs out after this one has died.

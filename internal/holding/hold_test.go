@@ -12,24 +12,29 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// requireToldOnceWhenOthersWait returns the waiter that it has put behind a holder.
-func requireToldOnceWhenOthersWait(s rig.Sandbox, holder *rig.Waiter, pattern string) *rig.Waiter {
-	lines := func() int { return strings.Count(holder.Stderr.String(), "\n") }
-	require.Never(s.T, func() bool { return lines() > 0 }, 100*time.Millisecond, 10*time.Millisecond)
+// requireToldWhenOthersWait returns the waiter that it has put behind a holder.
+// awaitChecks waits until the holder has asked itself so many more times whether to tell.
+func requireToldWhenOthersWait(s rig.Sandbox, holder *rig.Waiter, awaitChecks func(int64), pattern string) *rig.Waiter {
+	awaitChecks(2)
+	require.Empty(s.T, holder.Stderr.String(), "nobody waits yet")
 	waiter := s.Queue("waiter")
 	holder.Stderr.Await("\n")
 	require.Regexp(s.T, "^heavy-lock: others are waiting for the lock, and this command "+pattern+"\n$", holder.Stderr.String())
-	require.Never(s.T, func() bool { return lines() > 1 }, 100*time.Millisecond, 10*time.Millisecond)
 	return waiter
 }
 
 func TestAHolderThatLooksHungIsToldOnceWhenOthersWait(t *testing.T) {
 	s := rig.Parallel(t)
-	holder := s.StartWait("server", func(r *rig.Run) {
+	countChecks, awaitChecks := rig.Counter(t, "looks hung")
+	countSamples, awaitSamples := rig.Counter(t, "sampled")
+	holder := s.StartWait("server", countChecks, countSamples, func(r *rig.Run) {
 		r.Pace.Poll = time.Millisecond
 		r.Pace.HungKnown = time.Millisecond
 		r.Pace.HungUnknown = 2 * time.Millisecond
+		r.Pace.Idle = 60 * time.Millisecond
 	})
 	holder.Hold().WarnIfHung()
-	requireToldOnceWhenOthersWait(s, holder, `has no success on record and has run for \d+s; it may be hung`)
+	requireToldWhenOthersWait(s, holder, awaitChecks, `has no success on record and has run for \d+s; it may be hung`)
+	awaitSamples(3) // whose timer is slower than that of the check
+	require.Equal(t, 1, strings.Count(holder.Stderr.String(), "\n"))
 }

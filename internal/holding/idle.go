@@ -1,11 +1,10 @@
 package holding
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/text"
+	"github.com/heavylock/heavy-lock/internal/explain"
 )
 
 const (
@@ -14,17 +13,22 @@ const (
 	idleShare = 50
 	// busyAfter is how much processor time beyond that share ends a quiet spell.
 	busyAfter = 100 * time.Millisecond
+	// lateAfter is how late a sample is when this process must have been stopped.
+	lateAfter = time.Second
 )
 
-// idleness follows how long a hold's tree has used almost no processor time.
+// idleness follows how long a hold's work has used almost no processor time.
 type idleness struct {
 	hold  *Hold
 	usual func() time.Duration // the command's, read from the history at most once
 
 	sampledAt  time.Time
-	cpu        time.Duration // the tree's, at that sample
+	cpu        time.Duration // the work's, at that sample
 	excess     time.Duration // what it has used beyond its share, of late
 	quietSince time.Time
+	// awakeSince is when it was last stopped. A command that is stopped is quiet, but
+	// may be busy again at any moment.
+	awakeSince time.Time
 	told       bool
 }
 
@@ -34,35 +38,64 @@ func newIdleness(h *Hold) idleness {
 		usual:      sync.OnceValue(func() time.Duration { return h.cost().Usual() }),
 		sampledAt:  h.began,
 		quietSince: h.began,
+		awakeSince: h.began,
+	}
+}
+
+// scaled returns a threshold that is meant for half a minute of quiet, made small
+// enough for a hold that gives way sooner.
+func (i *idleness) scaled(threshold time.Duration, partOfSetting time.Duration) time.Duration {
+	if after := i.hold.config.GiveWayAfter; after > 0 {
+		return min(threshold, after/partOfSetting)
+	}
+	return threshold
+}
+
+// update counts a sample, which came some time after it was due.
+func (i *idleness) update(s sample, late time.Duration) {
+	i.excess = max(0, i.excess+s.CPU-i.cpu-s.taken.Sub(i.sampledAt)/idleShare)
+	i.cpu = s.CPU
+	i.sampledAt = s.taken
+	// Work that cannot be seen must not pass for quiet work.
+	if i.excess > i.scaled(busyAfter, 20) || s.Bytes == 0 || s.Partial {
+		i.excess = 0
+		i.quietSince = s.taken
+	}
+	if s.Stopped || late > i.scaled(lateAfter, 2) {
+		i.awakeSince = s.taken
 	}
 }
 
 func (i *idleness) quietFor() time.Duration { return i.sampledAt.Sub(i.quietSince) }
 
-// update counts a sample, and reports whether the tree is idle: quiet for long enough,
-// and past the time that its command usually takes. The first time that it is, and
-// somebody waits, the hold's own user is told.
-func (i *idleness) update(usage sample) (since time.Time, idle bool) {
-	now := time.Now()
-	i.excess = max(0, i.excess+usage.CPU-i.cpu-now.Sub(i.sampledAt)/idleShare)
-	i.cpu = usage.CPU
-	i.sampledAt = now
-	// A tree that cannot be seen has no bytes, and must not pass for a quiet one.
-	if i.excess > busyAfter || usage.Bytes == 0 {
-		i.excess = 0
-		i.quietSince = now
-	}
-	if i.quietFor() < i.hold.config.Pace.Idle || now.Sub(i.hold.began) < i.usual() {
-		return time.Time{}, false
-	}
-	if !i.told && i.hold.othersWait() {
-		i.told = true
-		i.hold.config.Say("others are waiting for the lock, and " + DescribeIdle("this command", i.quietFor()))
-	}
-	return i.quietSince, true
+// mayGiveWay reports whether the hold should give way if anyone waits. The command's
+// usual time plays no part: a watcher that was quit after three hours has taught the
+// history three hours.
+func (i *idleness) mayGiveWay() bool {
+	after := i.hold.config.GiveWayAfter
+	return after > 0 && i.quietFor() >= after && i.sampledAt.Sub(i.awakeSince) >= after
 }
 
-// DescribeIdle words what an idle command may be doing.
-func DescribeIdle(who string, idleFor time.Duration) string {
-	return fmt.Sprintf("%s has been idle for %s; it may be a watcher, or be waiting for input or a daemon", who, text.Elapsed(idleFor))
+// isNotable reports whether people should hear that the work is idle: it has been quiet
+// for long enough, and is past the time that its command usually takes.
+func (i *idleness) isNotable() bool {
+	return i.quietFor() >= i.hold.config.Pace.Idle && i.sampledAt.Sub(i.hold.began) >= i.usual()
+}
+
+// tellOnce tells the hold's own user that it is idle, the first time that anyone waits for it.
+func (i *idleness) tellOnce() {
+	if i.told {
+		return
+	}
+	waitingSteps := i.hold.steps().Waiting()
+	idle := explain.Idle("this command", i.quietFor(), waitingSteps)
+	switch {
+	case i.hold.othersWait():
+		i.hold.config.Say("others are waiting for the lock, and " + idle)
+	case waitingSteps > 0:
+		i.hold.config.Say(idle)
+	default:
+		return
+	}
+	i.told = true
 }

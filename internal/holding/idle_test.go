@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
@@ -38,11 +39,14 @@ func TestEveryoneIsToldOfAnIdleHolderUntilItWorksAgain(t *testing.T) {
 	for name, adjust := range map[string]rig.Adjust{"alone": func(*rig.Run) {}, "sharing": rig.Shares} {
 		t.Run(name, func(t *testing.T) {
 			s := rig.Parallel(t)
-			holder, command := holdFor(s, "read _; while :; do :; done", adjust)
+			countSamples, awaitSamples := rig.Counter(t, "sampled")
+			holder, command := holdFor(s, "read _; while :; do :; done", adjust, countSamples)
 			locktest.Eventually(t, "the status says so", func() bool { return saysIdle(s) })
 			const idle = `has been idle for \d+s; it may be a watcher, or be waiting for input or a daemon`
-			waiter := requireToldOnceWhenOthersWait(s, holder, idle)
+			waiter := requireToldWhenOthersWait(s, holder, awaitSamples, idle)
 			waiter.Stderr.Await("has been idle")
+			awaitSamples(2)
+			require.Equal(t, 1, strings.Count(holder.Stderr.String(), "\n"))
 			require.Equal(t, 1, strings.Count(waiter.Stderr.String(), "has been idle"))
 
 			require.NoError(t, command.Stdin.Close())
@@ -53,12 +57,66 @@ func TestEveryoneIsToldOfAnIdleHolderUntilItWorksAgain(t *testing.T) {
 
 func TestACommandWithinItsUsualTimeIsNotIdle(t *testing.T) {
 	s := rig.Parallel(t)
-	holder, _ := holdFor(s, "exec cat", func(r *rig.Run) {
+	countSamples, awaitSamples := rig.Counter(t, "sampled")
+	holder, _ := holdFor(s, "exec cat", countSamples, func(r *rig.Run) {
 		r.History = s.History()
 		cwd, err := syscall.Getwd()
 		require.NoError(t, err)
 		require.NoError(t, history.Store(r.History).Add(history.Entry{Subject: history.Identify("watcher", cwd), Held: time.Hour}))
 	})
 	s.Queue("waiter")
-	require.Never(t, func() bool { return saysIdle(s) || holder.Stderr.String() != "" }, 300*time.Millisecond, 20*time.Millisecond)
+	awaitSamples(8) // 20 ms apart at least, so it has been quiet for long enough
+	require.False(t, saysIdle(s))
+	require.Empty(t, holder.Stderr.String())
+}
+
+func givesWayAfter(d time.Duration) rig.Adjust { return func(r *rig.Run) { r.Idle = d } }
+
+func TestWhoKeepsTheLockThoughIdleIsSet(t *testing.T) {
+	const idle = 400 * time.Millisecond
+	for name, c := range map[string]struct {
+		script string
+		adjust rig.Adjust
+	}{
+		"a busy command":             {"while :; do :; done", func(*rig.Run) {}},
+		"one busy in short children": {"while :; do /bin/sh -c :; done", func(*rig.Run) {}},
+		"a stopped one":              {"kill -STOP $$", func(*rig.Run) {}},
+		"one with a stopped child":   {"sh -c 'kill -STOP $$'; :", func(*rig.Run) {}},
+		"one with a need":            {"exec cat", func(r *rig.Run) { r.Need = 1 << 20 }},
+		"one that asked to be alone": {"exec cat", func(r *rig.Run) { r.WhyAlone = record.AloneByOption }},
+		"one that cannot be seen":    {"", func(*rig.Run) {}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := rig.Parallel(t)
+			countSamples, awaitSamples := rig.Counter(t, "sampled")
+			holder, _ := holdFor(s, c.script, c.adjust, countSamples, givesWayAfter(idle))
+			waiter := s.Queue("waiter")
+			awaitSamples(int64(3 * idle / (10 * time.Millisecond))) // 10 ms apart at least
+			require.False(t, waiter.Ended())
+			require.NotContains(t, holder.Stderr.String(), "gives way")
+		})
+	}
+}
+
+func TestACommandGivesWayOnlyWhenWantedAndWhateverItsUsualTime(t *testing.T) {
+	s := rig.Parallel(t)
+	countSamples, awaitSamples := rig.Counter(t, "sampled")
+	holder, command := holdFor(s, "exec cat", countSamples, givesWayAfter(100*time.Millisecond), func(r *rig.Run) {
+		r.History = s.History()
+		cwd, err := syscall.Getwd()
+		require.NoError(t, err)
+		require.NoError(t, history.Store(r.History).Add(history.Entry{Subject: history.Identify("watcher", cwd), Held: 3 * time.Hour}))
+	})
+	awaitSamples(10)
+	require.Equal(t, "watcher", s.Status().Holder.Command)
+
+	next := s.StartWait("next")
+	next.Hold()
+	holder.Stderr.Await("so it gives way: it runs on without the lock\n")
+	command.Finish()
+	holder.Served()
+	require.Equal(t, "next", s.Status().Holder.Command, "its end releases nothing a second time")
+	entries, err := history.Store(s.History()).Entries()
+	require.NoError(t, err)
+	require.Len(t, entries, 1)
 }

@@ -3,6 +3,7 @@ package holding
 import (
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
@@ -17,6 +18,8 @@ const (
 	// memory, for quietAfter.
 	quietPause = time.Second
 	quietAfter = 3 * time.Second
+	// wantedPoll is how often a hold that would give way looks for a waiter.
+	wantedPoll = 200 * time.Millisecond
 	// silentAfter is how late a member's figures are when it counts as stopped. A
 	// stopped run cannot say so itself, and a sandbox may hide its process.
 	silentAfter = 3 * time.Second
@@ -30,12 +33,17 @@ type monitor struct {
 	note     note
 	idleness idleness
 	guard    *guard // nil if the guard is off
+
+	due     time.Time // when the next sample is
+	gaveWay bool
 }
 
 // A sample is a hold's work at one moment.
 type sample struct {
 	taken time.Time // just before the first look
 	parts []part
+	// unlocked says that the hold has given way, so that the work counts for nobody else.
+	unlocked bool
 	proctree.Usage
 }
 
@@ -44,6 +52,7 @@ func newMonitor(h *Hold) *monitor {
 	if h.config.Guard {
 		m.guard = newGuard(h, &m.meter, &m.note)
 	}
+	m.due = time.Now().Add(m.firstPause())
 	return m
 }
 
@@ -58,16 +67,46 @@ func (m *monitor) firstPause() time.Duration {
 	if m.needsMemory() {
 		return 0
 	}
-	return m.hold.config.Pace.Idle / 6
+	return m.idleness.scaled(m.hold.config.Pace.Idle/6, 4)
 }
 
-// tick takes one sample, acts on it, and returns the time until the next.
+// tick takes a sample if one is due, acts on it, and returns the time until the next tick.
 func (m *monitor) tick() time.Duration {
-	s := m.sample()
+	// A hold gives way only on a fresh sample, since it may have woken since the last.
+	wanted := m.mayGiveWay() && m.isWanted()
+	if wanted || !time.Now().Before(m.due) {
+		s := m.sample()
+		m.idleness.update(s, s.taken.Sub(m.due))
+		if m.mayGiveWay() && m.isWanted() {
+			m.hold.giveWay(m.idleness.quietFor())
+			m.gaveWay = true
+			s.unlocked = true
+		}
+		pause := m.review(s)
+		m.due = time.Now().Add(pause)
+		failpoint.Reach(m.hold.config.RunID, "sampled")
+	}
+	switch {
+	case m.gaveWay && m.guard == nil:
+		return never
+	case m.mayGiveWay():
+		return max(0, min(time.Until(m.due), wantedPoll))
+	}
+	return max(0, time.Until(m.due))
+}
+
+func (m *monitor) mayGiveWay() bool { return !m.gaveWay && m.idleness.mayGiveWay() }
+
+// isWanted reports whether a run waits for the lock, or one of the hold's steps for a turn.
+func (m *monitor) isWanted() bool { return m.hold.othersWait() || m.hold.steps().Waiting() > 0 }
+
+// review tells others of a sample, lets the guard act on it, and returns the time until the next.
+func (m *monitor) review(s sample) time.Duration {
 	pause := m.pauseAfter(s)
 	activity := record.Activity{Use: s.Bytes, TrustedUntilMs: s.taken.Add(pause + silentAfter).UnixMilli()}
-	if since, idle := m.idleness.update(s); idle {
-		activity.IdleSinceMs = since.UnixMilli()
+	if !m.gaveWay && m.idleness.isNotable() {
+		activity.IdleSinceMs = m.idleness.quietSince.UnixMilli()
+		m.idleness.tellOnce()
 	}
 	if m.guard != nil {
 		return min(pause, m.guard.review(s, activity))
@@ -78,7 +117,7 @@ func (m *monitor) tick() time.Duration {
 }
 
 func (m *monitor) sample() sample {
-	s := sample{taken: time.Now(), parts: m.hold.work.parts()}
+	s := sample{taken: time.Now(), parts: m.hold.work.parts(), unlocked: m.gaveWay}
 	var trees []*proctree.Tree
 	for _, p := range s.parts {
 		trees = append(trees, p.tree)

@@ -3,37 +3,64 @@ package holding
 import (
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/explain"
+	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/share"
+	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
-// Release gives the lock back, and must be called once. Even with an error, which
-// means that a file could not be removed, the hold is over and the line is woken.
+// Release ends the hold, and gives the lock back unless the hold has given way. Even
+// with an error, which means that a file could not be removed, the hold is over and the
+// line is woken. A second call returns what the first did.
 func (h *Hold) Release() error {
-	h.timers.stop()
+	h.monitoring.stop()
 	ended := time.Now()
-	h.leaveLine()
-	defer h.config.Lock.Tidy()
-	if h.Shared() {
-		return h.leaveSharedHold(ended)
-	}
-	return h.releaseExclusive(ended)
+	h.giveLockBack(func() history.Entry { return h.remember(ended) })
+	return h.releaseErr
+}
+
+// giveWay gives the lock back while the command runs on. Its cost says nothing of the
+// next run's, so the history gets no entry.
+func (h *Hold) giveWay(idleFor time.Duration) {
+	failpoint.Reach(h.config.RunID, "gives way")
+	h.giveLockBack(func() history.Entry {
+		h.config.Say(explain.GaveWay(idleFor))
+		return history.Entry{}
+	})
+}
+
+// giveLockBack does nothing after its first call. It calls record once, at the point
+// where the hold's entry is due.
+func (h *Hold) giveLockBack(record func() history.Entry) {
+	h.giveBack.Do(func() {
+		h.lockTimers.stop()
+		h.leaveLine()
+		if h.Shared() {
+			h.releaseErr = h.leaveSharedHold(record)
+		} else {
+			h.releaseErr = h.releaseExclusive(record)
+		}
+		h.limit.Lift()
+		steps.Tidy(h.config.Lock.Path())
+		h.config.Lock.Tidy()
+	})
 }
 
 // releaseExclusive rings the bell first, so that the next run waits for nothing else.
-func (h *Hold) releaseExclusive(ended time.Time) error {
+func (h *Hold) releaseExclusive(record func() history.Entry) error {
 	err := h.exclusive.Release()
 	h.ringReleased()
 	share.Of(h.config.Lock.Path()).Tidy()
-	h.remember(ended)
+	record()
 	return err
 }
 
 // leaveSharedHold writes the history first, since those who start next take their
 // needs from it.
-func (h *Hold) leaveSharedHold(ended time.Time) error {
-	entry := h.remember(ended)
+func (h *Hold) leaveSharedHold(record func() history.Entry) error {
+	entry := record()
 	last, err := h.member.Leave()
 	if last {
 		h.ringReleased()

@@ -6,8 +6,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
+	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -28,6 +31,7 @@ type OutOfMemoryError struct {
 	alone     bool // no other run was the cause
 	needGrows bool // its next run will wait for more room
 	workers   int  // how many large processes it had, if none had half of its use
+	steps     int  // how many steps were at work, of those that had a large process
 	caller    Caller
 }
 
@@ -47,6 +51,7 @@ func (g *guard) explain(seen situation, s sample) *OutOfMemoryError {
 		caller:    config.Caller,
 	}
 	large, largest := g.largeProcesses(s)
+	verdict.steps = stepsOf(large, config.RunID)
 	if 2*largest < load.Use {
 		verdict.workers = len(large)
 	}
@@ -66,6 +71,19 @@ func (g *guard) largeProcesses(s sample) (pids []int, largest int64) {
 	}
 	maps.DeleteFunc(sizes, func(_ int, size int64) bool { return size < largest/4 })
 	return slices.Collect(maps.Keys(sizes)), largest
+}
+
+// stepsOf returns how many steps of the run with an id some processes work for. Each
+// has its step in its environment, whether or not the steps take turns.
+func stepsOf(pids []int, run string) int {
+	var chains []steps.Chain
+	for _, pid := range pids {
+		getenv, _ := proc.Getenv(pid)
+		if address := steps.ParseAddress(getenv(settings.EnvRun)); address.Run == run {
+			chains = append(chains, address.Chain)
+		}
+	}
+	return len(steps.AtWork(chains))
 }
 
 // Error says "at least", since the command was cut short.
@@ -99,6 +117,8 @@ func (e *OutOfMemoryError) advice() string {
 		return "run it again, and it will wait for more room"
 	case !e.alone:
 		return e.caller.howToMakeRoom(mebibytes)
+	case e.steps > 1:
+		return fmt.Sprintf("it had %d steps at work, so run it with %s", e.steps, e.caller.stepsOption(e.steps/2))
 	case e.workers > 1:
 		return fmt.Sprintf("it had %d large processes, so run it with fewer workers, such as %d", e.workers, e.workers/2)
 	case e.shortage == plan.BudgetShort:

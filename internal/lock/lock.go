@@ -38,6 +38,9 @@ type View struct {
 	Stale  bool           // the lock is free, but a dead holder's file is there
 }
 
+// IsShared reports whether the lock is held by a shared hold, which others may enter.
+func (v View) IsShared() bool { return v.Gated && v.Holder.Terms.Shares() }
+
 // Look returns who holds the lock. It changes no file and takes no lock, so the
 // answer may be out of date at once.
 func (l *Lock) Look() (View, error) {

@@ -37,10 +37,10 @@ func (l *Lock) TakeShared(holder record.Holder) (*Shared, error) {
 	return s, nil
 }
 
-// Join keeps a shared hold from ending, or fails with a *safefile.InUseError. Its
+// EnterShared keeps a shared hold from ending, or fails with a *safefile.InUseError. Its
 // members may all be dead: the caller must check, and then Confirm or Leave.
-func (l *Lock) Join(holder *record.Holder) (*Shared, error) {
-	gateLock, err := l.gate.Join(holder.ID)
+func (l *Lock) EnterShared(holder *record.Holder) (*Shared, error) {
+	gateLock, err := l.gate.EnterShared(holder.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ type document struct {
 	Guard   scalar
 	Timeout scalar
 	History scalar
+	Idle    scalar
+	Steps   scalar
 	Needs   map[string]scalar
 }
 

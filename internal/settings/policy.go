@@ -48,6 +48,8 @@ var All = []Setting{
 	{Key: "guard", Variable: EnvGuard, inFile: func(d document) scalar { return d.Guard }, set: setGuard},
 	{Key: "timeout", Variable: EnvTimeout, inFile: func(d document) scalar { return d.Timeout }, set: setTimeout},
 	{Key: "history", Variable: EnvHistory, inFile: func(d document) scalar { return d.History }, set: setHistory},
+	{Key: "idle", Variable: EnvIdle, inFile: func(d document) scalar { return d.Idle }, set: setIdle},
+	{Key: "steps", Variable: EnvSteps, inFile: func(d document) scalar { return d.Steps }, set: setSteps},
 }
 
 // Read reads the settings file, unless CI is set, and then the variables. It fails with
@@ -123,6 +125,23 @@ func setTimeout(s *Settings, typed string) error {
 	}
 	s.Timeout = &limit
 	return nil
+}
+
+func setIdle(s *Settings, typed string) (err error) {
+	if isOff(typed) {
+		s.Idle = 0
+		return nil
+	}
+	s.Idle, err = Duration(strings.ReplaceAll(typed, " ", ""))
+	if err != nil || s.Idle == 0 {
+		return fmt.Errorf("takes off, or seconds or a duration above 0, such as 30s or 2m, not %q", typed)
+	}
+	return nil
+}
+
+func setSteps(s *Settings, typed string) (err error) {
+	s.Steps, err = Steps(typed)
+	return err
 }
 
 func setHistory(s *Settings, typed string) error {

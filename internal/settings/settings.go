@@ -24,6 +24,10 @@ const (
 	EnvBudget  = "HEAVY_LOCK_BUDGET"
 	EnvGuard   = "HEAVY_LOCK_GUARD"
 	EnvTimeout = "HEAVY_LOCK_TIMEOUT"
+	EnvIdle    = "HEAVY_LOCK_IDLE"
+	EnvSteps   = "HEAVY_LOCK_STEPS"
+	// EnvRun is not for users to set. It gives a command its steps.Address.
+	EnvRun = "HEAVY_LOCK_RUN"
 )
 
 // A BadValue is a usage error.
@@ -34,16 +38,16 @@ type BadValue struct {
 
 func (e *BadValue) Error() string { return e.Name + " " + e.Err.Error() }
 
-// Settings is what is asked of a run. Its zero value is a run that is alone, is not
+// Settings is what the file and the variables ask of every run. Its zero value is a run that is alone, is not
 // guarded, waits for as long as it takes, and keeps no history.
 type Settings struct {
 	History string // an absolute folder, or "" for none
-	First   bool
 	Guard   bool
 	Slots   int64
 	Budget  int64          // bytes, or 0 to go by the machine
-	Need    int64          // bytes, or 0 to go by the history
 	Timeout *time.Duration // the longest that the command waits; nil for no limit
+	Idle    time.Duration  // after which an idle command gives way; 0 for never
+	Steps   int            // how many of its steps may work at once; 0 for any number
 }
 
 // BudgetOrDefault returns the budget, or 0 on a machine that does not say what it has.

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -49,4 +50,19 @@ func Switch(typed string) (bool, error) {
 		return false, nil
 	}
 	return false, fmt.Errorf("takes 1 or true to turn it on, or 0 or false, not %q", typed)
+}
+
+// MaxSteps is the highest limit on steps.
+const MaxSteps = 1024
+
+// Steps reads a limit on steps. It returns 0 for off.
+func Steps(typed string) (int, error) {
+	if isOff(typed) {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(typed)
+	if err != nil || n < 1 || n > MaxSteps {
+		return 0, fmt.Errorf("takes off, or a whole number from 1 to %d, not %q", MaxSteps, typed)
+	}
+	return n, nil
 }

@@ -5,6 +5,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -222,6 +223,65 @@ func ProgramIsTheHog() error {
 	defer runtime.KeepAlive(taken)
 	return locked("wait:first,alloc:20,wait")
 }
+
+// TryEachWay prints whether the lock can be had at once, with each kind of options.
+func TryEachWay(ctx context.Context) {
+	try := func(name string, opts heavylock.Options) {
+		_, err := heavylock.TryAcquire(ctx, opts)
+		fmt.Printf("%s: %t\n", name, err == nil)
+	}
+	try("plain", heavylock.Options{})
+	try("Getenv", heavylock.Options{Getenv: os.Getenv})
+	try("Path", heavylock.Options{Path: os.Getenv("HEAVY_PROCESS_LOCK")})
+}
+
+// LockedInsideLibraryDo starts a locked command while the library has the lock, until go exists.
+func LockedInsideLibraryDo(ctx context.Context) error {
+	done := make(chan error)
+	err := heavylock.Do(ctx, heavylock.Options{}, func(context.Context) error {
+		go func() { done <- locked("note:ran") }()
+		return sh.Run("job", "wait")
+	})
+	return errors.Join(err, <-done)
+}
+
+// Matrix runs three locked commands at once, in the form that it names. Each is $WORK,
+// or else logs its start and end, and waits for w<$NAME><letter>go in between.
+func Matrix(ctx context.Context, form string, steps int) error {
+	opts := heavylock.Options{Steps: steps}
+	magehelpers.Configure(opts)
+	switch form {
+	case "library":
+		return heavylock.Do(ctx, opts, func(ctx context.Context) error {
+			mg.CtxDeps(ctx, cells(form)...)
+			return nil
+		})
+	case "locked Deps":
+		magehelpers.Deps(cells(form)...)
+	default:
+		mg.Deps(cells(form)...)
+	}
+	return nil
+}
+
+func cells(form string) []any {
+	return []any{mg.F(cell, form, "a"), mg.F(cell, form, "b"), mg.F(cell, form, "c")}
+}
+
+func cell(ctx context.Context, form, letter string) error {
+	argv := strings.Fields(cmp.Or(os.Getenv("WORK"), "job note:in wait:w"+os.Getenv("NAME")+letter+" note:out"))
+	if form == "library" {
+		return heavylock.Run(ctx, heavylock.Options{}, exec.Command(argv[0], argv[1:]...))
+	}
+	err := sh.RunLocked(argv[0], argv[1:]...)
+	if errors.Is(err, heavylock.ErrOutOfMemory) {
+		_ = os.WriteFile("ended"+letter, nil, 0o644)
+	}
+	return err
+}
+
+// LightThenHeavy has two holds.
+func LightThenHeavy() error { return errors.Join(locked("note:light"), locked("alloc:100,wait")) }
 
 // Exit leaves without a release.
 func Exit() {

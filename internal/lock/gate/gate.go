@@ -160,10 +160,10 @@ func (g *Gate) Owner() (*record.Holder, filelock.State, error) {
 	return owner, filelock.Query(file), err
 }
 
-// Join takes a shared lock on the gate of the hold with an id. It fails with a
+// EnterShared takes a shared lock on the gate of the hold with an id. It fails with a
 // *safefile.InUseError if the gate is not that hold's any more. The lock keeps the
 // hold from ending, but nobody sees it until [Lock.Share].
-func (g *Gate) Join(id string) (*Lock, error) {
+func (g *Gate) EnterShared(id string) (*Lock, error) {
 	changed := &safefile.InUseError{Path: g.Path}
 	if !record.SafeInPath(id) {
 		return nil, changed

@@ -59,6 +59,25 @@ func (b Bell) GivesTurn() bool { return b == GoAhead || b == Released || b == Re
 // Ring wakes the first waiter that is not stopped.
 func (l Line) Ring(bell Bell) { l.ringBetween("", endOfLine, bell) }
 
+// RingAmong is [Line.Ring] for the waiters whose id is wanted. It opens no other's ticket.
+func (l Line) RingAmong(wanted func(id string) bool, bell Bell) {
+	names, _ := l.tickets()
+	l.ringFirst(slices.DeleteFunc(names, func(name string) bool {
+		_, id, _ := parseTicket(name)
+		return !wanted(id)
+	}), bell)
+}
+
+// Dissolve wakes every waiter, and removes the line, for which there is no more use.
+func (l Line) Dissolve() {
+	names, _ := l.tickets()
+	for _, name := range names {
+		Waiter{path: filepath.Join(l.folder, name)}.Ring(Look)
+		l.removeTicket(name)
+	}
+	_ = syscall.Rmdir(l.folder)
+}
+
 // A Waiter is the owner of a live ticket, as others see it.
 type Waiter struct {
 	ID      string
@@ -199,21 +218,25 @@ func foreign(path string) bool {
 // its ticket's name, or "" if there is none. It clears dead tickets away as it
 // goes, and the folder too if that leaves it empty.
 func (l Line) ringBetween(after, before string, bell Bell) string {
-	names, mayBeEmpty := l.tickets()
+	names, exists := l.tickets()
+	all := len(names)
+	names = slices.DeleteFunc(names, func(name string) bool { return name <= after || name >= before })
+	rung := l.ringFirst(names, bell)
+	if rung == "" && exists && len(names) == all {
+		_ = syscall.Rmdir(l.folder) // fails unless it is empty
+	}
+	return rung
+}
+
+// ringFirst is ringBetween for a list of names, and leaves the folder.
+func (l Line) ringFirst(names []string, bell Bell) string {
 	for _, name := range names {
-		if name <= after || name >= before {
-			mayBeEmpty = false
-			continue
-		}
 		switch l.examine(name, bell) {
 		case waiting:
 			return name
 		case dead:
 			l.removeTicket(name)
 		}
-	}
-	if mayBeEmpty {
-		_ = syscall.Rmdir(l.folder) // fails unless it is empty
 	}
 	return ""
 }

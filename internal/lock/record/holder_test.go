@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 )
 
@@ -114,7 +114,7 @@ func FuzzDecodeHolder(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if h := record.Decode(data); h != nil {
 			require.Equal(t, h, record.Decode(h.Encode()))
-			require.NotContains(t, acquire.Describe(h.Note(), time.Now()), "\n")
+			require.NotContains(t, explain.Describe(h.Note(), time.Now()), "\n")
 		}
 	})
 }

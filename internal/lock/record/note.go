@@ -10,7 +10,7 @@ type Note struct {
 	PID     int
 	Command string
 	Cwd     string
-	Since   time.Time // when a waiter arrived, or when a member joined
+	Since   time.Time // when a waiter arrived, or when a member entered
 	Terms   Terms
 }
 

@@ -41,6 +41,9 @@ const (
 	CannotShare       WhyAlone = 7
 )
 
+// WasAsked reports whether the user asked for this very run to be alone.
+func (w WhyAlone) WasAsked() bool { return w == AloneByOption || w == AloneByRule }
+
 // Activity is the part of the terms that changes while a run has the lock. Its times
 // are milliseconds since 1970. A run that is alone publishes only IdleSinceMs.
 type Activity struct {

@@ -15,7 +15,7 @@ import (
 
 // How long to wait for the mutex.
 const (
-	joinPatience  = 50 * time.Millisecond // a joiner has the line to go back to
+	enterPatience = 50 * time.Millisecond // a run that would enter has the line to go back to
 	leavePatience = time.Second
 )
 
@@ -37,7 +37,7 @@ type Member struct {
 // error means that the lock cannot be shared.
 func Begin(l *lock.Lock, run record.Holder) (*Member, error) {
 	m := &Member{id: run.ID, folder: Of(l.Path())}
-	return m.enter(createIfMissing, func(held *mutex) (err error) {
+	return m.underMutex(createIfMissing, func(held *mutex) (err error) {
 		if len(held.members()) > 0 {
 			return &safefile.InUseError{Path: m.folder.path}
 		}
@@ -60,16 +60,16 @@ func Begin(l *lock.Lock, run record.Holder) (*Member, error) {
 	})
 }
 
-// Join adds run to the shared hold of a holder. fits has the last word: it is
+// Enter adds run to the shared hold of a holder. fits has the last word: it is
 // called under the mutex, when the members cannot change. If it refuses, or the
-// hold has ended, Join fails with a *safefile.InUseError.
-func Join(l *lock.Lock, holder *record.Holder, run record.Holder, fits func([]Listing) bool) (*Member, error) {
+// hold has ended, Enter fails with a *safefile.InUseError.
+func Enter(l *lock.Lock, holder *record.Holder, run record.Holder, fits func([]Listing) bool) (*Member, error) {
 	m := &Member{id: run.ID, folder: Of(l.Path())}
 	refused := &safefile.InUseError{Path: m.folder.path}
-	return m.enter(mustExist, func(held *mutex) (err error) {
+	return m.underMutex(mustExist, func(held *mutex) (err error) {
 		// First keep the hold and its keeper from ending, and only then ask
 		// whether they have. The other order would leave a gap.
-		m.lock, err = l.Join(holder)
+		m.lock, err = l.EnterShared(holder)
 		if err != nil {
 			return err
 		}
@@ -94,21 +94,21 @@ func Join(l *lock.Lock, holder *record.Holder, run record.Holder, fits func([]Li
 	})
 }
 
-// enter runs steps under the mutex. If they fail, it undoes whatever they did.
-func (m *Member) enter(mode openMode, steps func(*mutex) error) (*Member, error) {
-	held, err := m.folder.lock(mode, joinPatience)
+// underMutex makes m a member by calling enter. If that fails, it undoes whatever it did.
+func (m *Member) underMutex(mode openMode, enter func(*mutex) error) (*Member, error) {
+	held, err := m.folder.lock(mode, enterPatience)
 	if err != nil {
 		return nil, err
 	}
 	defer held.unlock()
 	failpoint.Reach(m.id, "locked the share")
-	if err := steps(held); err != nil {
+	if err := enter(held); err != nil {
 		m.closeFiles()
 		return nil, err
 	}
 	m.hold = m.lock.Holder
 	m.gate = m.lock.Gate()
-	failpoint.Reach(m.id, "joined")
+	failpoint.Reach(m.id, "entered the share")
 	return m, nil
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
-// A mutex is the folder, while one run has it to itself. It orders joining,
+// A mutex is the folder, while one run has it to itself. It orders entering,
 // leaving and changes to the lock file, across processes.
 type mutex struct {
 	Folder

@@ -29,7 +29,7 @@ func (f *Forecast) front(waiters iter.Seq[line.Waiter]) (front []line.Waiter) {
 	return front
 }
 
-// Admits reports whether the run with a ticket may join a shared hold now.
+// Admits reports whether the run with a ticket may enter a shared hold now.
 func (p Planner) Admits(holder *record.Holder, members []share.Listing, ticket *line.Ticket) bool {
 	if len(members) == 0 {
 		return false
@@ -52,14 +52,14 @@ func (p Planner) Admits(holder *record.Holder, members []share.Listing, ticket *
 	return f.Line[len(ahead)].Start.Waits == plan.MayStart
 }
 
-// RingFront wakes each waiter that is near enough to the front to join a hold.
+// RingFront wakes each waiter that is near enough to the front to enter a hold.
 func (p Planner) RingFront() {
 	for _, waiter := range new(Forecast).front(line.Of(p.LockPath).Waiters()) {
 		waiter.Ring(line.Look)
 	}
 }
 
-// RingThoseWhoFit wakes each waiter that may join a holder's shared hold now.
+// RingThoseWhoFit wakes each waiter that may enter a holder's shared hold now.
 // Whoever changes the members calls it.
 func (p Planner) RingThoseWhoFit(holder *record.Holder) {
 	f := newForecast(holder, p.Running(holder))

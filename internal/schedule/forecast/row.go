@@ -81,6 +81,16 @@ func (p Planner) Running(holder *record.Holder) []Row {
 	return []Row{row}
 }
 
+// HolderPIDs returns the pids of [Planner.Running], other than those that mean nothing here.
+func (p Planner) HolderPIDs(holder *record.Holder) (pids []int) {
+	for _, row := range p.Running(holder) {
+		if !row.Terms.Foreign() {
+			pids = append(pids, row.PID)
+		}
+	}
+	return pids
+}
+
 // ExpectedEnd returns when a run that has the lock should end by its usual time,
 // or the zero time if it has none.
 func (r Row) ExpectedEnd() time.Time {

@@ -56,6 +56,9 @@ func (e Entry) encode() []byte {
 	if e.Folder != "" { // a worktree may be gone by the time that anyone asks
 		line = fmt.Appendf(line, `,"folder":%s`, quoteWithin(e.Folder, cwdLimit))
 	}
+	if e.Hold > 0 {
+		line = fmt.Appendf(line, `,"hold":%d`, e.Hold)
+	}
 	if e.OutOfMemory {
 		line = append(line, `,"outOfMemory":true`...)
 	}
@@ -160,6 +163,8 @@ func (d *decoder) setNumber(key []byte, n int64) {
 	case "heldMs":
 		d.Held = record.Duration(n)
 		d.required++
+	case "hold":
+		d.Hold = int(max(0, min(n, 1<<30)))
 	case "peakBytes":
 		d.Peak = max(0, min(n, 1<<50))
 	case "exitCode":

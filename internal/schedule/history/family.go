@@ -95,7 +95,11 @@ func selectsAll(command string) bool {
 }
 
 // vouchesFor reports whether what a command cost says anything of another. A part of a
-// suite says nothing of the whole.
+// suite says nothing of the whole, and nor does the whole of another folder, such as
+// another module of a monorepo.
 func (s Subject) vouchesFor(other Subject) bool {
-	return s.Family == other.Family && (!selectsAll(other.Command) || selectsAll(s.Command))
+	if s.Family != other.Family {
+		return false
+	}
+	return !selectsAll(other.Command) || selectsAll(s.Command) && s.MainFolder() == other.MainFolder()
 }

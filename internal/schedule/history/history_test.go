@@ -193,3 +193,9 @@ func TestWhatAFamilySpans(t *testing.T) {
 		require.False(t, vouches(pair), pair)
 	}
 }
+
+func TestTheWholeOfOneModuleDoesNotVouchForAnother(t *testing.T) {
+	in := func(folder, command string) Subject { return Subject{Command: command, Cwd: folder, Family: 1} }
+	require.False(t, in("/repo/small", "go test ./...").vouchesFor(in("/repo/large", "go test ./...")))
+	require.True(t, in("/repo/large", "go test -v ./...").vouchesFor(in("/repo/large", "go test ./...")))
+}

@@ -24,6 +24,8 @@ type Subject struct {
 	// Family is equal for the commands of a repository that do one kind of work.
 	// For a command that has no relatives, it is Key.
 	Family int64
+	// Hold is 2 for the second hold of one Mage process, and so on. It is 0 for any other.
+	Hold int
 }
 
 // MainFolder names the command's folder by its repository, and not by one worktree.
@@ -31,6 +33,16 @@ func (s Subject) MainFolder() string { return cmp.Or(s.Folder, s.Cwd) }
 
 // Identify works out the keys of a command.
 func Identify(command, cwd string) Subject { return locate(cwd).identify(command) }
+
+// Numbered returns the subject of the command's nth hold. The first is the command itself.
+func (s Subject) Numbered(n int) Subject {
+	if n > 1 {
+		s.Hold = n
+		s.Key = hash(strconv.FormatInt(s.Key, 10), "hold", strconv.Itoa(n))
+		s.Family = s.Key
+	}
+	return s
+}
 
 // A location is a folder, with what repositoryOf says of it.
 type location struct {

@@ -89,7 +89,7 @@ func identifyAfresh(totals []*Total) {
 		if _, known := locations[total.Cwd]; !known {
 			locations[total.Cwd] = locate(total.Cwd)
 		}
-		if now := locations[total.Cwd].identify(total.Command); now.Key == total.Key {
+		if now := locations[total.Cwd].identify(total.Command).Numbered(total.Hold); now.Key == total.Key {
 			total.Subject = now
 		}
 	}
@@ -97,10 +97,14 @@ func identifyAfresh(totals []*Total) {
 
 // setNeeds does for all commands at once what an Estimator does for one.
 func setNeeds(totals []*Total, budget int64) {
-	// As in vouchesFor, a command that selects all goes only by others that do.
+	// As in vouchesFor, a command that selects all goes only by others that do, in its folder.
 	type group struct {
 		family     int64
 		selectsAll bool
+		folder     string
+	}
+	wholeOf := func(total *Total) group {
+		return group{family: total.Family, selectsAll: true, folder: total.MainFolder()}
 	}
 	groups := map[group]relatives{}
 	addTo := func(g group, cost Cost) {
@@ -111,11 +115,15 @@ func setNeeds(totals []*Total, budget int64) {
 	for _, total := range totals {
 		addTo(group{family: total.Family}, total.always)
 		if selectsAll(total.Command) {
-			addTo(group{family: total.Family, selectsAll: true}, total.always)
+			addTo(wholeOf(total), total.always)
 		}
 	}
 	for _, total := range totals {
-		total.Need = need(total.always, groups[group{family: total.Family, selectsAll: selectsAll(total.Command)}], budget)
+		family := groups[group{family: total.Family}]
+		if selectsAll(total.Command) {
+			family = groups[wholeOf(total)]
+		}
+		total.Need = need(total.always, family, budget)
 	}
 }
 

@@ -37,6 +37,14 @@ type InUseError struct{ Path string }
 
 func (e *InUseError) Error() string { return "another process is using " + e.Path }
 
+// AsInUse returns the *InUseError that err is or wraps, or nil.
+func AsInUse(err error) (inUse *InUseError) {
+	if errors.As(err, &inUse) {
+		return inUse
+	}
+	return nil
+}
+
 // Open opens a regular file of at most MaxSize bytes. For anything else at path,
 // its error says what is there.
 func Open(path string, flag int) (*os.File, error) {

@@ -164,7 +164,7 @@ type Adjust func(*Run)
 
 // Prepare returns a run that polls quickly, with its steps observed.
 func (s Sandbox) Prepare(name string, adjust ...Adjust) *Run {
-	r := &Run{Request: request(s.Path, name)}
+	r := &Run{Spec: newSpec(s.Path, name)}
 	r.Pace.Poll = 10 * time.Millisecond
 	r.Stderr = io.Discard
 	for _, f := range adjust {
@@ -182,11 +182,7 @@ func (s Sandbox) StartWait(name string, adjust ...Adjust) *Waiter {
 	r := s.Prepare(name, append([]Adjust{func(r *Run) { r.Stderr = w.Stderr }}, adjust...)...)
 	go func() {
 		defer close(w.done)
-		var run *acquire.Run
-		run, w.err = acquire.NewRun(r.Request)
-		if w.err == nil {
-			w.held, w.err = run.Wait(ctx)
-		}
+		w.held, w.err = acquire.NewRun(r.Spec).Wait(ctx)
 	}()
 	s.T.Cleanup(func() {
 		cancel()

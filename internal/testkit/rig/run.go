@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,19 +14,19 @@ import (
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-// A Run is a request that a test may change, and whose steps it may observe.
+// A Run is a spec that a test may change, and whose failpoints it may observe.
 type Run struct {
-	acquire.Request
+	acquire.Spec
 	observers []func(step string) error
 }
 
 // observed has each Run by its id.
 var observed sync.Map
 
-func request(path, name string) acquire.Request {
+func newSpec(path, name string) acquire.Spec {
 	pace := plan.UsualPace()
 	pace.Mark = 0
-	return acquire.Request{Path: path, ID: record.NewID(), Command: name, Stderr: os.Stderr, Pace: pace}
+	return acquire.Spec{Path: path, ID: record.NewID(), Command: name, Stderr: os.Stderr, Pace: pace}
 }
 
 // At calls do each time the run comes to a step. An error fails the step.
@@ -104,4 +105,18 @@ func observe(id, name string) error {
 		}
 	}
 	return nil
+}
+
+// Counter counts how often a run comes to a failpoint. It returns the run's adjustment,
+// and a function that waits until the run has come there n more times.
+func Counter(t *testing.T, point string) (adjust Adjust, await func(n int64)) {
+	var count atomic.Int64
+	adjust = At(point, func() error {
+		count.Add(1)
+		return nil
+	})
+	return adjust, func(n int64) {
+		goal := count.Load() + n
+		locktest.Eventually(t, "it reaches "+point, func() bool { return count.Load() >= goal })
+	}
 }

@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/holding"
 )
 
 // The kinds of work that a witness logs.
@@ -23,28 +25,64 @@ const (
 	Peer    = 'p'
 )
 
+// The ways in which a witness logs the end of its time with the lock.
+const (
+	ended   = '-'
+	gaveWay = 'g'
+)
+
 // Slots is the most runs that the contenders let share.
 const Slots = 3
 
 // witnessRole is the work under the lock. It logs its start, of the kind in
 // args[0], and its end. With a second argument it dies in between.
 func witnessRole(args []string) error {
-	file, err := os.OpenFile("witness", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
+	if err := appendToLog(args[0]); err != nil {
 		return err
 	}
-	defer file.Close()
-	fmt.Fprintf(file, "%s %08d\n", args[0], os.Getpid())
 	time.Sleep(500*time.Microsecond + rand.N(time.Millisecond))
 	if len(args) > 1 {
 		die()
 	}
-	_, err = fmt.Fprintf(file, "- %08d\n", os.Getpid())
-	return err
+	return appendToLog(string(ended))
+}
+
+// idleWitness is work of a kind that does nothing until its hold gives way, and then
+// runs on for a moment. It must be called before the run with an id starts, and returns
+// the work. If nobody comes to wait, that ends as any other.
+func idleWitness(id string, kind string) (work func(*holding.Hold) error) {
+	var end sync.Once
+	over := make(chan error, 1)
+	logEnd := func(how byte) error {
+		end.Do(func() { over <- appendToLog(string(how)) })
+		return nil
+	}
+	run := &Run{}
+	At("gives way", func() error { return logEnd(gaveWay) })(run)
+	observed.Store(id, run)
+	return func(hold *holding.Hold) error {
+		if err := appendToLog(kind); err != nil {
+			return err
+		}
+		defer hold.CountProgram()() // only now can it be seen, and so be idle
+		defer time.AfterFunc(time.Second, func() { _ = logEnd(ended) }).Stop()
+		err := <-over
+		time.Sleep(rand.N(10 * time.Millisecond))
+		return err
+	}
+}
+
+func appendToLog(event string) error {
+	file, err := os.OpenFile("witness", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, "%s %08d\n", event, os.Getpid())
+	return errors.Join(err, file.Close())
 }
 
 // contendRole takes the lock until it is killed. args is a seed, whether to
-// cancel some waits, and whether to share.
+// cancel some waits, and whether to share and give way.
 func contendRole(args []string) error {
 	seed, _ := strconv.ParseUint(args[0], 10, 64)
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -54,7 +92,7 @@ func contendRole(args []string) error {
 		if args[1] == "true" && random.IntN(5) == 0 {
 			limit = time.Duration(random.IntN(5000)) * time.Microsecond
 		}
-		req := request(os.Getenv(EnvPath), "contender")
+		req := newSpec(os.Getenv(EnvPath), "contender")
 		req.Pace.Poll = 5 * time.Millisecond
 		req.Stderr = io.Discard
 		if args[2] == "true" && random.IntN(5) > 0 {
@@ -63,18 +101,20 @@ func contendRole(args []string) error {
 			req.Need = 1 << 20
 			work[0] = string(Sharing)
 		}
-		if random.IntN(25) == 0 {
+		do := func(*holding.Hold) error { return witnessRole(work) }
+		switch {
+		case random.IntN(25) == 0:
 			work = append(work, "die")
-		}
-		run, err := acquire.NewRun(req)
-		if err != nil {
-			return err
+		case args[2] == "true" && random.IntN(100) == 0:
+			req.Idle = 20 * time.Millisecond
+			req.Need = 0 // one that is given would keep the lock
+			do = idleWitness(req.ID, work[0])
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), limit)
-		held, err := run.Wait(ctx)
+		held, err := acquire.NewRun(req).Wait(ctx)
 		cancel()
 		if err == nil {
-			err = errors.Join(witnessRole(work), held.Release())
+			err = errors.Join(do(held), held.Release())
 		}
 		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			return err
@@ -85,9 +125,10 @@ func contendRole(args []string) error {
 // A Tally is what a witness's log shows.
 type Tally struct {
 	Holds    map[byte]int // by kind
-	Killed   int          // that never ended
-	Together int          // that began beside another
-	Overlaps int          // that began where the lock should have kept them out
+	GaveWay  int
+	Killed   int // that never ended
+	Together int // that began beside another
+	Overlaps int // that began where the lock should have kept them out
 }
 
 // Count reads a witness's log. Work that was killed logs no end, so only work
@@ -99,7 +140,7 @@ func Count(log string) Tally {
 	next := map[string]byte{}
 	for i, line := range slices.Backward(lines) {
 		if line != "" {
-			ends[i] = next[line[2:]] == '-'
+			ends[i] = next[line[2:]] == ended || next[line[2:]] == gaveWay
 			next[line[2:]] = line[0]
 		}
 	}
@@ -108,7 +149,10 @@ func Count(log string) Tally {
 		kind := line[0]
 		pid := line[2:]
 		delete(inside, pid)
-		if kind == '-' {
+		if kind == gaveWay {
+			t.GaveWay++
+		}
+		if kind == ended || kind == gaveWay {
 			continue
 		}
 		t.Holds[kind]++

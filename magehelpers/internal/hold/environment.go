@@ -1,11 +1,10 @@
 package hold
 
 import (
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/system/variables"
 )
 
 // An environment keeps the variables of a hold in the process's own, for as long
@@ -25,11 +24,11 @@ func (e *environment) add(handle *acquire.Handle) {
 	}
 	e.handles = append(e.handles, handle)
 	if len(e.handles) > 1 {
-		setenv(handle.Env())
+		variables.Set(handle.Env())
 		return
 	}
 	marks, dismiss := handle.TetherAll()
-	e.restore = setenv(append(handle.Env(), marks...))
+	e.restore = variables.Set(append(handle.Env(), marks...))
 	e.dismissTether = dismiss
 }
 
@@ -41,28 +40,9 @@ func (e *environment) remove(handle *acquire.Handle) {
 	}
 	e.handles = slices.Delete(e.handles, i, i+1)
 	if len(e.handles) > 0 {
-		setenv(e.handles[len(e.handles)-1].Env())
+		variables.Set(e.handles[len(e.handles)-1].Env())
 		return
 	}
 	e.restore()
 	e.dismissTether()
-}
-
-// setenv sets "key=value" variables, and returns a function that undoes it.
-func setenv(variables []string) (undo func()) {
-	var undos []func() error
-	for _, variable := range variables {
-		key, value, _ := strings.Cut(variable, "=")
-		if old, wasSet := os.LookupEnv(key); wasSet {
-			undos = append(undos, func() error { return os.Setenv(key, old) })
-		} else {
-			undos = append(undos, func() error { return os.Unsetenv(key) })
-		}
-		_ = os.Setenv(key, value) // fails only on a NUL, which no path that worked can have
-	}
-	return func() {
-		for _, undo := range undos {
-			_ = undo()
-		}
-	}
 }

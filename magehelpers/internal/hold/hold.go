@@ -22,10 +22,9 @@ var (
 	options  acquire.Options
 	current  *session // the one that a new caller uses; may be nil
 	exported environment
-	// lastNeed is what the history allowed this process's last hold. All its holds
-	// are known by one name, so without this a light one, just remembered, would
-	// vouch for a heavy one that has not run yet.
-	lastNeed int64
+	// taken counts the holds that this process has had, by name. The history knows each
+	// by its number, or a light one, just remembered, would vouch for a heavy one.
+	taken = map[string]int{}
 	// interrupted stays set: Mage allows five seconds to clean up after Ctrl-C,
 	// and a target that went on to its next command would start it in those.
 	interrupted bool
@@ -76,9 +75,6 @@ func Enter(ctx context.Context, work Work) (*User, error) {
 	mu.Lock()
 	defer mu.Unlock()
 	current = s
-	if hold := s.handle.Hold(); hold != nil && options.Memory == 0 {
-		lastNeed = hold.Need()
-	}
 	user := &User{session: s, work: work, began: began}
 	if work.isWholeProcess() {
 		exported.add(s.handle)
@@ -104,7 +100,8 @@ func (u *User) Leave(exitCode *int) error {
 	return u.leaveErr
 }
 
-// Do calls fn between Enter and Leave. It returns fn's error as it is, since
+// Do calls fn between Enter and Leave, and for a command once that has its turn. It
+// returns fn's error as it is, since
 // Mage reads the exit code from it.
 func Do(ctx context.Context, work Work, fn func(*acquire.Handle) error) (err error) {
 	user, err := Enter(ctx, work)
@@ -117,7 +114,11 @@ func Do(ctx context.Context, work Work, fn func(*acquire.Handle) error) (err err
 			err = leaveErr
 		}
 	}()
-	err = fn(user.session.handle)
+	if work.isWholeProcess() {
+		err = fn(user.session.handle)
+	} else {
+		err = user.session.runStep(ctx, work, fn)
+	}
 	code = holding.ExitCode(err)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/acquire"
@@ -17,6 +18,7 @@ var errInterrupted = errors.New("interrupted while waiting for the lock")
 
 // A session is one wait for the lock, and then the hold, with all their users.
 type session struct {
+	request  acquire.Request
 	cancel   context.CancelFunc // ends the wait
 	waitOver chan struct{}      // closed once handle and err are set
 	handle   *acquire.Handle
@@ -38,11 +40,19 @@ func useSession(ctx context.Context, work Work) (s *session, began bool, err err
 	if !current.canServe(ctx) {
 		// No single caller's cancellation ends the wait: the last to leave does.
 		waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		current = &session{cancel: cancel, waitOver: make(chan struct{})}
-		go current.wait(waitCtx, acquire.Call{Options: options, Caller: holding.Mage, MinNeed: lastNeed, FirstCommand: work.argv})
+		current = &session{request: newRequest(work), cancel: cancel, waitOver: make(chan struct{})}
+		go current.wait(waitCtx)
 	}
 	current.users++
 	return current, current.users == 1, nil
+}
+
+// newRequest is for a hold that some work begins. The caller must have mu.
+func newRequest(work Work) acquire.Request {
+	req := acquire.Request{Options: options, Caller: holding.Mage, FirstCommand: work.argv}
+	req.Command = cmp.Or(req.Command, acquire.CommandLine(filepath.Base(os.Args[0])))
+	req.Number = taken[req.Command] + 1
+	return req
 }
 
 // canServe reports whether a new caller may use the session, which may be nil.
@@ -67,25 +77,53 @@ func (s *session) isWaiting() bool {
 	}
 }
 
-// wait gets the lock, in a goroutine of its own. It watches for Ctrl-C itself,
-// since most callers have no context from Mage.
-func (s *session) wait(ctx context.Context, call acquire.Call) {
+// wait gets the lock, in a goroutine of its own.
+func (s *session) wait(ctx context.Context) {
 	defer close(s.waitOver)
-	call.Command = cmp.Or(call.Command, commandLine(os.Args))
+	s.handle, s.err = acquireUnlessInterrupted(ctx, s.request)
+}
+
+// acquireUnlessInterrupted watches for Ctrl-C itself, since most callers have no context
+// from Mage. Even with errInterrupted it may return a handle, which must be released.
+func acquireUnlessInterrupted(ctx context.Context, req acquire.Request) (*acquire.Handle, error) {
 	// The context alone would miss a Ctrl-C that comes just as the lock does.
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 
-	handle, err := acquire.Acquire(ctx, call)
-	s.handle = handle
-	s.err = publicError(err)
+	handle, err := acquire.Acquire(ctx, req)
 
 	stop()
 	signal.Stop(interrupts) // returns only when a signal under way has been delivered
 	if len(interrupts) > 0 {
-		s.err = errInterrupted
+		return handle, errInterrupted
 	}
+	return handle, acquire.Retype[heavylock.Error](err)
+}
+
+// runStep waits for a turn in the session's hold, and calls fn with a handle for the one
+// command of work. If the hold was another process's, and that leaves meanwhile, the
+// handle is on a hold of the command's own.
+func (s *session) runStep(ctx context.Context, work Work, fn func(*acquire.Handle) error) (err error) {
+	req := s.request
+	req.Work = acquire.OneCommand
+	req.FirstCommand = work.argv
+	handle, err := acquireUnlessInterrupted(acquire.NewContext(ctx, s.handle), req)
+	if handle != nil {
+		defer func() {
+			handle.SetExitCode(holding.ExitCode(err))
+			err = cmp.Or(err, forMage((*heavylock.Hold)(handle).Release()))
+		}()
+	}
+	if errors.Is(err, errInterrupted) {
+		mu.Lock()
+		interrupted = true
+		mu.Unlock()
+	}
+	if err != nil {
+		return forMage(err)
+	}
+	return fn(handle)
 }
 
 // await returns nil once the session has the lock.
@@ -133,17 +171,11 @@ func (s *session) removeUser() error {
 	if s.handle == nil {
 		return nil
 	}
+	if s.handle.Hold() != nil {
+		taken[s.request.Command]++
+	}
 	if s.failure != 0 || !s.unsure {
 		s.handle.SetExitCode(s.failure)
 	}
 	return (*heavylock.Hold)(s.handle).Release()
-}
-
-// publicError gives an error from the package acquire the type that a magefile can name.
-func publicError(err error) error {
-	var lockErr *acquire.Error
-	if errors.As(err, &lockErr) {
-		return (*heavylock.Error)(lockErr)
-	}
-	return err
 }

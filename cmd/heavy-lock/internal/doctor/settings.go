@@ -49,6 +49,8 @@ func describe(s settings.Settings) map[string]string {
 		"budget":  text.Size(s.BudgetOrDefault()),
 		"guard":   "off",
 		"timeout": "off",
+		"idle":    "off",
+		"steps":   "off",
 		"history": cmp.Or(s.History, "off"),
 	}
 	if s.Guard {
@@ -56,6 +58,12 @@ func describe(s settings.Settings) map[string]string {
 	}
 	if s.Timeout != nil {
 		values["timeout"] = s.Timeout.String()
+	}
+	if s.Idle > 0 {
+		values["idle"] = s.Idle.String()
+	}
+	if s.Steps > 0 {
+		values["steps"] = strconv.Itoa(s.Steps)
 	}
 	return values
 }

@@ -53,6 +53,7 @@ var Flags = []Flag{
 	{Name: "first", With: []Mode{Run}, Summary: "go ahead of the other waiters"},
 	{Name: "memory", Value: "SIZE", With: []Mode{Run}, Summary: "when sharing, what COMMAND needs, such as 512M or 4G"},
 	{Name: "alone", With: []Mode{Run}, Summary: "when sharing, let nothing run beside COMMAND"},
+	{Name: "steps", Value: "N", With: []Mode{Run}, Summary: "let at most N locked commands inside COMMAND work at once, or off"},
 	{Name: "status", Summary: "show the holder, the line and the estimates"},
 	{Name: "history", Summary: "show the holds that have ended"},
 	{Name: "since", Value: "DURATION", With: []Mode{History}, Summary: "only the holds of that long ago and later, such as 8h"},
@@ -71,7 +72,7 @@ var Flags = []Flag{
 type item struct{ term, meaning string }
 
 var synopsis = []string{
-	"[--first] [--memory SIZE | --alone] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
+	"[--first] [--memory SIZE | --alone] [--steps N] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
 	"--status [--json]",
 	"--history [--since DURATION] [[--summary] [--json] | --svg]",
 	"--shim FOLDER [--add] [RULE...]",
@@ -89,6 +90,8 @@ var variables = []item{
 	{"HEAVY_LOCK_BUDGET", "the memory for them all; default 3/4 of the machine's"},
 	{"HEAVY_LOCK_GUARD", "1 ends COMMAND before it exceeds the budget or the machine; 0 does not"},
 	{"HEAVY_LOCK_TIMEOUT", "a default for --timeout, or off"},
+	{"HEAVY_LOCK_IDLE", "how long COMMAND may idle before it gives way to waiters; default off"},
+	{"HEAVY_LOCK_STEPS", "a default for --steps, from 1 to 1024; default off"},
 	{"HEAVY_LOCK_FIRST", "any value is --first"},
 	{"CI", "any value skips the lock"},
 }
@@ -96,6 +99,7 @@ var variables = []item{
 var fileKeys = []item{
 	{"slots, budget, guard", "as the variables, which win over the file"},
 	{"timeout, history", "likewise"},
+	{"idle, steps", "likewise"},
 	{"[needs]", `a size or "alone" for each RULE, as in "docker build" = "6G"`},
 }
 

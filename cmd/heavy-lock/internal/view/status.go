@@ -6,37 +6,37 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
+	"github.com/heavylock/heavy-lock/internal/status"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // Status prints the holder and the line for people.
-func Status(out io.Writer, status acquire.Status) error {
+func Status(out io.Writer, seen status.Status) error {
 	state := "free"
-	if status.Holder != nil {
+	if seen.Holder != nil {
 		state = "held"
 	}
 	t := newTable(out)
-	t.row(text.Escape(status.Path) + ": " + state)
-	everyone := slices.Concat(status.Running, status.Line)
+	t.row(text.Escape(seen.Path) + ": " + state)
+	everyone := slices.Concat(seen.Running, seen.Line)
 	if len(everyone) > 0 {
 		t.row("PLACE", "PID", "FOR", "EXPECTED", "MEMORY", "NEED", "FOLDER", "COMMAND")
 	}
 	printRow := func(place string, row forecast.Row, expected string) {
-		t.row(place, pidCell(row), text.Elapsed(status.Now.Sub(row.Since)), expected,
+		t.row(place, pidCell(row), text.Elapsed(seen.Now.Sub(row.Since)), expected,
 			size(row.Job.Use), size(row.Job.Need), text.Show(row.Cwd), text.Show(row.Command))
 	}
-	for _, row := range status.Running {
-		printRow("holder", row, endCell(row, status.Now))
+	for _, row := range seen.Running {
+		printRow("holder", row, endCell(row, seen.Now))
 	}
-	for i, row := range status.Line {
-		printRow(strconv.Itoa(i+1), row, startCell(row, status.Now))
+	for i, row := range seen.Line {
+		printRow(strconv.Itoa(i+1), row, startCell(row, seen.Now))
 	}
 	if slices.ContainsFunc(everyone, func(row forecast.Row) bool { return row.Terms.Foreign() }) {
 		t.row("* a pid from another pid namespace, such as a sandbox's: it names another process here")
 	}
-	for _, note := range status.Notes {
+	for _, note := range seen.Notes {
 		t.row(text.Escape(note))
 	}
 	return t.Flush()

@@ -3,8 +3,8 @@ package view
 import (
 	"io"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
+	"github.com/heavylock/heavy-lock/internal/status"
 )
 
 // Scripts rely on these keys, so they are only ever added to.
@@ -48,9 +48,9 @@ type runningJSON struct {
 }
 
 // StatusJSON prints the holder and the line for programs.
-func StatusJSON(out io.Writer, status acquire.Status) error {
-	doc := statusJSON{Path: status.Path, Waiters: []waiterJSON{}, Running: []runningJSON{}}
-	if h := status.Holder; h != nil {
+func StatusJSON(out io.Writer, seen status.Status) error {
+	doc := statusJSON{Path: seen.Path, Waiters: []waiterJSON{}, Running: []runningJSON{}}
+	if h := seen.Holder; h != nil {
 		doc.Holder = &holderJSON{
 			ID:               h.ID,
 			PID:              h.PID,
@@ -58,13 +58,13 @@ func StatusJSON(out io.Writer, status acquire.Status) error {
 			Command:          h.Command,
 			Cwd:              h.Cwd,
 			StartedAtMs:      h.StartedAt.UnixMilli(),
-			OtherNamespace:   status.ForeignHolder,
+			OtherNamespace:   seen.ForeignHolder,
 		}
 	}
-	for _, row := range status.Line {
+	for _, row := range seen.Line {
 		doc.Waiters = append(doc.Waiters, newWaiterJSON(row))
 	}
-	for _, row := range status.Running {
+	for _, row := range seen.Running {
 		doc.Running = append(doc.Running, newRunningJSON(row))
 	}
 	return printJSON(out, doc)

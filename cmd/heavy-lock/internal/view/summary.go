@@ -25,7 +25,7 @@ func Summary(out io.Writer, summary history.Summary, needs settings.Needs) error
 			needCell = "alone"
 		}
 		t.row(strconv.Itoa(c.Runs), strconv.Itoa(c.Failed), span(c.Usual), size(c.Peak), needCell, text.Span(c.OthersWaited),
-			text.Show(c.MainFolder()), text.Show(c.Command))
+			text.Show(c.MainFolder()), text.Show(c.Command)+holdSuffix(c.Hold))
 		all.Runs += c.Runs
 		all.Failed += c.Failed
 		all.Held += c.Held
@@ -34,6 +34,14 @@ func Summary(out io.Writer, summary history.Summary, needs settings.Needs) error
 	t.row(fmt.Sprintf("total: %s, %d failed, held for %s; others waited %s, and %s gave up",
 		count(all.Runs, "run"), all.Failed, text.Span(all.Held), text.Span(all.OthersWaited), count(summary.GaveUp, "wait")))
 	return t.Flush()
+}
+
+// holdSuffix tells the later holds of one Mage process from its first.
+func holdSuffix(hold int) string {
+	if hold == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (hold %d)", hold)
 }
 
 // presentNeed is what the settings file asks for a command, or else what the history does.
@@ -67,6 +75,7 @@ type totalJSON struct {
 	PeakBytes      *int64 `json:"peakBytes"`
 	NeedBytes      *int64 `json:"needBytes"`
 	OthersWaitedMs int64  `json:"othersWaitedMs"`
+	Hold           int    `json:"hold,omitempty"`
 }
 
 // SummaryJSON prints an object for each command, one a line.
@@ -81,6 +90,7 @@ func SummaryJSON(out io.Writer, summary history.Summary, needs settings.Needs) e
 			PeakBytes:      orNull(c.Peak),
 			NeedBytes:      orNull(presentNeed(c, needs).Bytes),
 			OthersWaitedMs: c.OthersWaited.Milliseconds(),
+			Hold:           c.Hold,
 		}
 		if err := printJSON(out, doc); err != nil {
 			return err

@@ -1,4 +1,4 @@
-package acquire
+package explain
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/lock/share"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 	"github.com/heavylock/heavy-lock/internal/text"
@@ -20,54 +19,6 @@ const (
 	// blockedAfter is far longer than a healthy run needs the gate.
 	blockedAfter = time.Second
 )
-
-// report prints what is due about the last attempt, and returns how long until more is.
-func (r *Run) report(now time.Time) time.Duration {
-	if r.view.Holder != nil {
-		named := r.namedHolder()
-		holder := heldBy{
-			id:           named.ID,
-			note:         named.Note,
-			idle:         r.view.Holder.Terms.IdleSinceMs != 0,
-			advice:       r.advice,
-			ancestorHint: r.ancestorHint,
-		}
-		next := r.reporter.waiting(holder, now)
-		r.reporter.sayOnce(r.joinFailure())
-		return next
-	}
-	if r.blocked != nil {
-		r.reporter.blocked(r.blocked, now.Sub(r.turn.BlockedAt))
-	}
-	return r.turn.Poll
-}
-
-// namedMember is the member of a shared hold that a waiter has named last.
-type namedMember struct {
-	holdID string
-	share.Listing
-}
-
-// namedHolder returns the run to name as the holder of r.view. For a shared hold
-// that is the oldest member: the record has the keeper's pid, and ending the keeper
-// would free nothing.
-func (r *Run) namedHolder() share.Listing {
-	holder := r.view.Holder
-	if !holder.Terms.Shares() {
-		return share.Listing{ID: holder.ID, Note: holder.Note()}
-	}
-	folder := share.Of(r.req.Path)
-	if r.named.holdID == holder.ID && folder.Lists(r.named.ID) {
-		return r.named.Listing
-	}
-	if members := folder.Members(); len(members) > 0 {
-		r.named = namedMember{holdID: holder.ID, Listing: members[0]}
-	}
-	if r.named.holdID == holder.ID { // even if it has just left, as the hold ends
-		return r.named.Listing
-	}
-	return share.Listing{ID: holder.ID, Note: holder.Note()}
-}
 
 // foreignPID warns that a pid must not be signalled from here.
 func foreignPID(pid int) string {
@@ -88,8 +39,8 @@ type reporter struct {
 	advisedIdle bool    // the holder was idle then
 	tracedID    *string // the last holder that was sought among the ancestors
 
-	saidOnce     string // the last message of sayOnce
 	toldAncestor bool
+	toldOwnHold  bool
 	toldBlocked  bool
 }
 
@@ -112,6 +63,7 @@ type heldBy struct {
 	idle         bool // the gate's copy says so
 	advice       func() string
 	ancestorHint func() string
+	ownHoldHint  func() string
 }
 
 // Describe returns the part of rule 9's line that names a holder, in now's zone.
@@ -121,20 +73,7 @@ func Describe(holder record.Note, now time.Time) string {
 		holder.Since.In(now.Location()).Format(time.TimeOnly), text.Elapsed(now.Sub(holder.Since)))
 }
 
-// say prints a line that is not one of rule 9's. An empty one is left out.
-func (p *reporter) say(message string) {
-	if message != "" {
-		fmt.Fprintf(p.out, "heavy-lock: %s\n", text.Escape(message))
-	}
-}
-
-// sayOnce is say for a message that stays true over many rounds.
-func (p *reporter) sayOnce(message string) {
-	if message != "" && message != p.saidOnce {
-		p.saidOnce = message
-		p.say(message)
-	}
-}
+func (p *reporter) say(message string) { say(p.out, message) }
 
 // waiting applies rule 9: it names each new holder, and the same one again after
 // remindEvery. It returns the time until that reminder.
@@ -145,6 +84,11 @@ func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
 		fmt.Fprintf(p.out, "heavy-process lock: waiting for %s\n", Describe(holder.note, now.In(p.zone())))
 		if holder.note.Terms.Foreign() {
 			p.say(foreignPID(holder.note.PID))
+		}
+		if !p.toldOwnHold {
+			hint := holder.ownHoldHint()
+			p.toldOwnHold = hint != ""
+			p.say(hint)
 		}
 		if now.Sub(p.advisedAt) >= p.remindEvery {
 			p.advise(holder, now)
@@ -175,11 +119,6 @@ func (p *reporter) blocked(by *safefile.InUseError, d time.Duration) {
 		p.toldBlocked = true
 		p.say(fmt.Sprintf("nobody is recorded as the holder, but %v; waiting for it", by))
 	}
-}
-
-// runsAlone explains why a run that would share does not.
-func (p *reporter) runsAlone(cause error) {
-	p.say("cannot share the lock, so running alone: " + cause.Error())
 }
 
 // acquired ends a wait that has been reported. After a silent one it says nothing.

@@ -1,6 +1,6 @@
 //go:build unix
 
-package acquire
+package explain
 
 import (
 	"os"
@@ -10,14 +10,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 )
 
 // named gives a holder with no advice.
 func named(h *record.Holder) heldBy {
-	run := &Run{view: lock.View{Holder: h}}
-	return heldBy{id: h.ID, note: h.Note(), advice: func() string { return "" }, ancestorHint: run.ancestorHint}
+	nothing := func() string { return "" }
+	ancestorHint := func() string { return new(Waiter).ancestorHint(h) }
+	return heldBy{id: h.ID, note: h.Note(), advice: nothing, ancestorHint: ancestorHint, ownHoldHint: nothing}
 }
 
 func TestStatusLinesAreExactAndComeWhenDue(t *testing.T) {

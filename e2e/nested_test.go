@@ -1,0 +1,76 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
+)
+
+// withOneSlotAndFour runs a test with each. slots gives a command its setting.
+func withOneSlotAndFour(t *testing.T, test func(s sandbox, slots func(*exec.Cmd) *exec.Cmd), programs ...string) {
+	for _, n := range []string{"1", "4"} {
+		t.Run("slots "+n, func(t *testing.T) {
+			test(parallel(t, programs...), func(cmd *exec.Cmd) *exec.Cmd {
+				return locktest.With(cmd, "HEAVY_LOCK_SLOTS="+n, "HEAVY_LOCK_BUDGET=1000M")
+			})
+		})
+	}
+}
+
+// dropper runs its arguments as Turborepo does: as a child, without the hold's variables.
+const dropper = `delete @ENV{qw(HEAVY_PROCESS_LOCK_ID HEAVY_LOCK_RUN)}; exit(system(@ARGV) >> 8)`
+
+func dropping(args ...string) []string { return append([]string{"perl", "-e", dropper, "--"}, args...) }
+
+func TestANestedRunThatLostItsVariablesJoins(t *testing.T) {
+	withOneSlotAndFour(t, func(s sandbox, slots func(*exec.Cmd) *exec.Cmd) {
+		inner := append([]string{"heavy-lock", "--no-wait", "--memory", "1M", "--"}, dropping("heavy-lock", "--", "sh", "-c",
+			`grep -q "\"id\":\"$HEAVY_PROCESS_LOCK_ID\"" "$HEAVY_PROCESS_LOCK" && heavy-lock --status`)...)
+		p := s.Start(slots(s.wrapped(dropping(inner...)...))).Exits(0)
+		require.Empty(s.T, p.Stderr.String())
+		require.Regexp(s.T, `COMMAND\nholder .*\n$`, p.Stdout.String(), "it is no second member")
+		require.Len(s.T, s.entries(), 1)
+		s.RequireClean()
+	}, "perl")
+}
+
+func TestARunThatLostItsVariablesJoinsAnotherImplementation(t *testing.T) {
+	s := parallel(t, "perl", "literalpeer")
+	s.Run("literalpeer", append([]string{"--"}, dropping("heavy-lock", "--no-wait", "--", "true")...)...)
+}
+
+func TestWhoDoesNotJoinAnAncestor(t *testing.T) {
+	t.Run("a child that its shell left to the holder", func(t *testing.T) {
+		s := parallel(t, "bash")
+		p := s.Start(s.Command("bash", "-c", `(job wait:a; heavy-lock --no-wait -- true; echo $? >code) & exec heavy-lock -- job wait`))
+		s.AwaitPID("pid")
+		s.Write("ago", "")
+		require.Equal(t, 75, s.AwaitPID("code"))
+		s.Write("go", "")
+		p.Exits(0)
+	})
+	t.Run("one whose nearest id is another hold's", func(t *testing.T) {
+		s := parallel(t, "perl")
+		s.wrap(dropping(append([]string{"env", "HEAVY_PROCESS_LOCK_ID=old"}, dropping("heavy-lock", "--no-wait", "--", "true")...)...)...).Exits(75)
+	})
+	t.Run("a caller with its own Getenv or Path", func(t *testing.T) {
+		s := parallel(t, "perl", "magefile")
+		p := s.wrap(dropping("magefile", "tryEachWay")...).Exits(0)
+		require.Equal(t, "plain: true\nGetenv: false\nPath: false\n", p.Stdout.String())
+	})
+}
+
+func TestALockedCommandInsideTheLibrarysDoIsToldWhatToUse(t *testing.T) {
+	s := parallel(t, "mage")
+	p := s.waiting(s.mage("lockedInsideLibraryDo"))
+	p.Stderr.Await("use magehelpers.Do in place of heavylock.Do\n")
+	require.Contains(t, p.Stderr.String(), "running `mage lockedInsideLibraryDo` in ")
+	s.Write("go", "") // the hold was a parallel target's after all
+	p.Exits(0)
+	require.Equal(t, "ran\n", s.Read("log"))
+}

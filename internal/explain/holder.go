@@ -1,0 +1,40 @@
+package explain
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/text"
+)
+
+// Hung words the suspicion that a hold will never end. usual is 0 for a command that
+// has never succeeded.
+func Hung(who string, usual, ran time.Duration) string {
+	if usual == 0 {
+		return fmt.Sprintf("%s has no success on record and has run for %s; it may be hung", who, text.Elapsed(ran))
+	}
+	return fmt.Sprintf("%s usually takes %s and has run for %s; it may be hung",
+		who, text.Elapsed(max(usual, time.Second)), text.Elapsed(ran))
+}
+
+// Idle words what an idle command may be doing, given how many of its steps wait.
+func Idle(who string, idleFor time.Duration, waitingSteps int) string {
+	idle := fmt.Sprintf("%s has been idle for %s", who, text.Elapsed(idleFor))
+	if waitingSteps > 0 {
+		return idle + ", and " + stepsWait(waitingSteps, "its") + "; steps that need each other, as in a pipeline, wait for ever: " +
+			"lock them as one command, or raise steps"
+	}
+	return idle + "; it may be a watcher, or be waiting for input or a daemon"
+}
+
+func stepsWait(n int, whose string) string {
+	if n == 1 {
+		return "1 of " + whose + " steps waits for a turn"
+	}
+	return fmt.Sprintf("%d of %s steps wait for a turn", n, whose)
+}
+
+// GaveWay tells the user of an idle command that it has released the lock.
+func GaveWay(idleFor time.Duration) string {
+	return fmt.Sprintf("this command has been idle for %s and others wait, so it gives way: it runs on without the lock", text.Elapsed(idleFor))
+}
