@@ -46,7 +46,7 @@ linters:
           files: ["**/internal/schedule/plan/*.go", "!$test"]
           allow: [cmp, math, slices, time]
         test-support-stays-out:
-          files: ["!**/internal/testkit/**", "!**/magefile*.go", "!$test"]
+          files: ["!**/internal/testkit/**", "!$test"]
           deny:
             - pkg: github.com/heavylock/heavy-lock/internal/testkit
               desc: test support stays out of the product

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -136,4 +137,54 @@ func TestGoToolRunsTheCommand(t *testing.T) {
 		require.Contains(t, s.Read(locktest.Root(t)+"/README.md"), required.Path, "the README says what it adds")
 	}
 	s.Start(s.Command("go", "tool", "heavy-lock", "--", "sh", "-c", `test -f "$HEAVY_PROCESS_LOCK" && exit 7`)).Exits(7)
+}
+
+func TestRulesThatAreAddedAtOnceAreAllKept(t *testing.T) {
+	s := parallel(t)
+	var adds []*locktest.Process
+	for i := range 6 {
+		adds = append(adds, s.Start(s.Command("heavy-lock", "--shim", "shims", "--add", fmt.Sprint("tool", i, " test"))))
+	}
+	for _, p := range adds {
+		p.Exits(0)
+	}
+	require.Equal(t, 6, strings.Count(s.Read("shims/.heavy-lock-shims.json"), `"test"`))
+	files, err := os.ReadDir(s.In("shims"))
+	require.NoError(t, err)
+	require.Len(t, files, 6+1)
+}
+
+// twoJobs is a recipe that ends only if another runs beside it, as it does with a jobserver.
+const twoJobs = `touch "$1.began"; until [ -e a.began ] && [ -e b.began ]; do sleep 0.01; done; test -f "$HEAVY_PROCESS_LOCK"`
+
+func TestMakeLocksOnceThroughItsShimAndKeepsItsJobserver(t *testing.T) {
+	s := parallel(t, "make")
+	s.Write("recipe.sh", twoJobs)
+	s.Write("Makefile", "all:\n\t+make build\nbuild:\n\t$(MAKE) a b\na b:\n\tsh recipe.sh $@\n")
+	s.Run("heavy-lock", "--shim", "shims")
+	p := s.Start(locktest.With(s.Command(s.In("shims/make"), "-j2"), "PATH="+s.In("shims")+":"+os.Getenv("PATH"))).Exits(0)
+	require.Empty(t, p.Stderr.String())
+	require.Len(t, s.entries(), 1)
+}
+
+func TestTheSettingsInTheGuideCanBeWrittenTwice(t *testing.T) {
+	s := parallel(t)
+	_, section, _ := strings.Cut(s.Read(locktest.Root(t)+"/docs/agents.md"), "## 2. ")
+	_, script, _ := strings.Cut(section, "```sh\n")
+	script, _, _ = strings.Cut(script, "```")
+	atHome := func(cmd *exec.Cmd) *exec.Cmd {
+		return locktest.With(cmd, "HOME="+s.Dir, "HEAVY_LOCK_CONFIG=", "XDG_CONFIG_HOME=")
+	}
+	const file = ".config/heavy-lock/config.toml"
+	for before, slots := range map[string]string{"": "4", "slots = 2\nguard = true\n[needs]\nmake = '1G'\n": "2"} {
+		require.NoError(t, os.RemoveAll(s.In(".config")))
+		if before != "" {
+			s.Write(file, before)
+		}
+		for range 2 {
+			s.Start(atHome(s.Command("sh", "-ec", script))).Exits(0)
+		}
+		require.Contains(t, s.Read(file), before)
+		require.Regexp(t, `(?s)\nslots +`+slots+` .*\nguard +on .*\nidle +30s .*\nsteps +4 `, s.Start(atHome(s.Command("heavy-lock", "--doctor"))).Exits(0).Stdout.String())
+	}
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,9 +26,10 @@ import (
 const (
 	version1 = "fa4ee14" // the record, the gate and the line
 	version2 = "2411393" // adds shared holds, the history, kept places and shim folders
+	version3 = "6216b8f" // adds the settings file, the guard's keys, and waits that gave up
 )
 
-var releases = map[string]func() error{version1: builder(version1), version2: builder(version2)}
+var releases = map[string]func() error{version1: builder(version1), version2: builder(version2), version3: builder(version3)}
 
 func builder(commit string) func() error {
 	const script = `set -e; source=$(mktemp -d); trap 'rm -rf "$source"' EXIT
@@ -52,6 +54,12 @@ func bothWays(t *testing.T, test func(s sandbox, one, other string)) {
 	for release := range releases {
 		bothWaysBeside(t, release, test)
 	}
+}
+
+// bothWaysSharing is bothWays for the releases that have shared holds, the history and shims.
+func bothWaysSharing(t *testing.T, test func(s sandbox, one, other string)) {
+	bothWaysBeside(t, version2, test)
+	bothWaysBeside(t, version3, test)
 }
 
 func bothWaysBeside(t *testing.T, release string, test func(s sandbox, one, other string)) {
@@ -108,17 +116,18 @@ func TestCompatTheGateExcludesAndNestedRunsJoin(t *testing.T) {
 func TestCompatBothBuildsUnderKillsNeverOverlap(t *testing.T) {
 	s := beside(t, version1)
 	require.NoError(t, releases[version2]())
+	require.NoError(t, releases[version3]())
 	// Each run finds the mark empty, or left by a run that then killed its holder.
 	const work = `case $(cat mark) in in) echo X >>log;; esac; echo in >mark; echo . >>log; echo out >mark; [ $0 != 0 ] || kill -KILL $PPID`
 	s.Write("mark", "")
 	var loops []*locktest.Process
-	for _, program := range []string{"heavy-lock", version1, "heavy-lock", version2} {
+	for _, program := range []string{"heavy-lock", version1, "heavy-lock", version2, version3} {
 		loops = append(loops, s.Start(s.Command("sh", "-c", `for i in $(seq 40); do "$0" -- sh -c "$1" $((i % 10)); done; true`, program, work)))
 	}
 	for _, p := range loops {
 		p.Exits(0)
 	}
-	require.Equal(t, strings.Repeat(".\n", 160), s.Read("log"))
+	require.Equal(t, strings.Repeat(".\n", 200), s.Read("log"))
 }
 
 func TestCompatFirstPassesReleasedWaiters(t *testing.T) {
@@ -142,7 +151,7 @@ func TestCompatFirstPassesReleasedWaiters(t *testing.T) {
 func TestCompatASharedHoldIsOneHolder(t *testing.T) { beside(t, version1).seesOneHolder(version1) }
 
 func TestCompatBothBuildsShareOneHold(t *testing.T) {
-	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+	bothWaysSharing(t, func(s sandbox, one, other string) {
 		member := func(program string, args ...string) *exec.Cmd {
 			return sharing(s.Command(program, append([]string{"--memory", "400M", "--"}, args...)...))
 		}
@@ -166,7 +175,7 @@ func TestCompatBothBuildsShareOneHold(t *testing.T) {
 }
 
 func TestCompatBothBuildsKeepOneHistory(t *testing.T) {
-	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+	bothWaysSharing(t, func(s sandbox, one, other string) {
 		s.Run(one, "--", "job", "alloc:100")
 		s.Start(s.Command(other, "--", "sh", "-c", "exit 7")).Exits(7)
 		s.holding(s.needing("990M"))
@@ -182,7 +191,7 @@ func TestCompatBothBuildsKeepOneHistory(t *testing.T) {
 }
 
 func TestCompatARetryTakesThePlaceThatTheOtherBuildKept(t *testing.T) {
-	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+	bothWaysSharing(t, func(s sandbox, one, other string) {
 		holder := s.holding(s.needing("1M"))
 		try := s.waiting(s.Command(one, "--", "job", "note:retry"))
 		try.Signal(syscall.SIGTERM)
@@ -197,16 +206,71 @@ func TestCompatARetryTakesThePlaceThatTheOtherBuildKept(t *testing.T) {
 }
 
 func TestCompatARefreshKeepsAReleasedFoldersRules(t *testing.T) {
-	s := beside(t, version2)
-	s.Run(version2, "--shim", "shims", "job note:a")
-	require.Contains(t, s.Run("heavy-lock", "--shim", "shims").Stdout.String(), "\n  job note:a\n  go build|test|vet\n")
-	require.True(t, s.Read("shims/job") == s.Read(locktest.Bin()+"/heavy-lock"), "the shim is this build now")
-	s.Run(s.In("shims/job"), "note:a")
-	require.Len(t, s.entries(), 1)
+	for _, release := range []string{version2, version3} {
+		t.Run(release, func(t *testing.T) {
+			s := beside(t, release)
+			rules := func() [][]string {
+				var manifest struct{ Rules [][]string }
+				require.NoError(t, json.Unmarshal([]byte(s.Read("shims/.heavy-lock-shims.json")), &manifest))
+				return manifest.Rules
+			}
+			s.Run(release, "--shim", "shims", "job note:a", "npm run test*", "npx tsc", "go test")
+			before := rules()
+			require.Contains(t, s.Run("heavy-lock", "--shim", "shims").Stdout.String(), "\n  job note:a\n")
+			require.Equal(t, before, rules()[:len(before)])
+			require.True(t, s.Read("shims/job") == s.Read(locktest.Bin()+"/heavy-lock"), "the shim is this build now")
+			s.Run(s.In("shims/job"), "note:a")
+			require.Len(t, s.entries(), 1)
+
+			require.Contains(t, rules(), []string{"make", "<targets>"})
+			s.Run(release, "--shim", "shims", "job note:b") // which reads the new rules without complaint
+		})
+	}
+}
+
+func TestCompatTheNewKeysOnlyGetAWarning(t *testing.T) {
+	s := beside(t, version3)
+	s.Write(settingsFile, "slots = 4\nidle = '30s'\nsteps = 4\n")
+	said := s.Start(s.named(s.Command(version3, "--", "job", "note:ran"))).Exits(0).Stderr.String()
+	require.Regexp(t, `^heavy-lock: .* has keys that this build does not know: idle, steps\n$`, said)
+	require.Equal(t, "ran\n", s.Read("log"))
+}
+
+func TestCompatAReleasedRunPassesAStepsAddressOn(t *testing.T) {
+	s := beside(t, version3)
+	locktest.Need(t, "make")
+	s.writeMatrix("job "+workSteps("w$NAME"), "")
+	s.requireTakeTurns(s.Start(withSteps("2", s.wrapped(version3, "--", "make", "-j3"))), 3, 2)
+}
+
+func TestCompatACommandGivesWayToAReleasedWaiter(t *testing.T) {
+	for release := range releases {
+		t.Run(release, func(t *testing.T) {
+			s := beside(t, release)
+			watcher := s.holding(idling(s.wrapped()))
+			s.Run(release, "--", "true")
+			watcher.Finish()
+			s.RequireClean()
+		})
+	}
+}
+
+func TestCompatTheGuardGoesByTheOtherBuildsFigures(t *testing.T) {
+	bothWaysBeside(t, version3, func(s sandbox, one, other string) {
+		member := func(program, need string, steps ...string) *locktest.Process {
+			return s.Start(guarded(sharing(s.Command(program, append([]string{"--memory", need, "--", "job"}, steps...)...))))
+		}
+		within := member(one, "200M", "alloc:150", "wait")
+		s.awaitUse(150)
+		member(other, "10M", "alloc:150", "wait:never").Exits(137)
+		s.Write("go", "")
+		within.Exits(0)
+		require.Equal(s.T, s.Run(one, "--history", "--json").Stdout.String(), s.Run(other, "--history", "--json").Stdout.String())
+	})
 }
 
 func TestCompatEachBuildTakesOverTheOthersShims(t *testing.T) {
-	bothWaysBeside(t, version2, func(s sandbox, one, other string) {
+	bothWaysSharing(t, func(s sandbox, one, other string) {
 		locks := func(step string) bool {
 			before := len(s.entries())
 			s.Start(locktest.With(s.Command(s.In("shims/job"), step), "PATH="+s.In("shims")+":"+locktest.Bin())).Exits(0)

@@ -73,11 +73,12 @@ $`, strings.Join(lines, "\n"))
 
 func TestWhatIsNoFaultToTheDoctor(t *testing.T) {
 	for name, change := range map[string]func(p patient){
-		"no shims":         func(p patient) { p.set("PATH=" + p.plainPath()) },
-		"no settings file": func(p patient) { require.NoError(p.T, os.Remove(p.In(settingsFile))) },
-		"no history":       func(p patient) { p.set("HEAVY_LOCK_HISTORY=off") },
-		"no folder yet":    func(p patient) { p.set("HEAVY_PROCESS_LOCK=" + p.In("not/yet/lock")) },
-		"a held lock":      func(p patient) { p.holder() },
+		"no shims":                   func(p patient) { p.set("PATH=" + p.plainPath()) },
+		"no settings file":           func(p patient) { require.NoError(p.T, os.Remove(p.In(settingsFile))) },
+		"no history":                 func(p patient) { p.set("HEAVY_LOCK_HISTORY=off") },
+		"no folder yet":              func(p patient) { p.set("HEAVY_PROCESS_LOCK=" + p.In("not/yet/lock")) },
+		"a shell that it cannot ask": func(p patient) { p.set("SHELL=/usr/bin/nu") },
+		"a held lock":                func(p patient) { p.holder() },
 		"a login shell that prints, reads, and leaves a daemon": func(p patient) {
 			p.Write("home/.bash_profile", p.Read("home/.bash_profile")+"\necho PATH=/usr/bin; echo oops >&2; read answer; sleep 30 &")
 		},
@@ -120,9 +121,11 @@ func TestEachFaultThatTheDoctorFinds(t *testing.T) {
 		`the login shell .* finds these before their shims: .*/job\n`: func(p patient) {
 			p.Write("home/.bash_profile", "PATH='"+p.plainPath()+":"+p.In("my shims")+"'")
 		},
-		`the login shell .* it ended without running its command\n`: func(p patient) { p.Write("home/.bash_profile", "exit 0") },
-		`the login shell .* without a temporary file: .*\n.*TMPDIR`: func(p patient) { p.set("TMPDIR=" + p.In("none")) },
-		`the login shell /no/shell did not give its PATH: .*\n`:     func(p patient) { p.set("SHELL=/no/shell") },
+		`the login shell .* it ended without running its command\n`:     func(p patient) { p.Write("home/.bash_profile", "exit 0") },
+		`the login shell .* without a temporary file: .*\n.*TMPDIR`:     func(p patient) { p.set("TMPDIR=" + p.In("none")) },
+		`the login shell /no/bash did not give its PATH: .*\n`:          func(p patient) { p.set("SHELL=/no/bash") },
+		`the shim .*/lost has no rule, .*\n.*--add RULE`:                func(p patient) { p.Run("cp", "my shims/job", "my shims/lost") },
+		`PATH names .*/my shims with a literal ~, .*\n.*export PATH='/`: func(p patient) { p.set("HOME="+p.Dir, "PATH=~/my shims:"+p.plainPath()) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			p := newPatient(t)

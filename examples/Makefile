@@ -1,7 +1,7 @@
 # Builds and tests ./hello under the lock.
 HEAVY ?= heavy-lock --
 
-.PHONY: all inner build test
+.PHONY: all inner build test matrix linux darwin windows freebsd
 
 # One hold for a whole sub-build. The + keeps the jobserver of make -j open.
 all:
@@ -15,3 +15,10 @@ build:
 
 test:
 	$(HEAVY) go test ./hello
+
+# Builds for four platforms, two at a time.
+matrix:
+	+HEAVY_LOCK_STEPS=2 $(HEAVY) $(MAKE) -j linux darwin windows freebsd
+
+linux darwin windows freebsd:
+	GOOS=$@ $(HEAVY) go build -o bin/$@/ ./hello

@@ -17,3 +17,17 @@ tasks:
     cmds:
       - task: build
       - task: test
+
+  matrix:
+    desc: Build for four platforms, two at a time
+    cmds: [heavy-lock --steps 2 -- task platforms]
+
+  platforms:
+    deps:
+      - for: [linux, darwin, windows, freebsd]
+        task: build-for
+        vars: {GOOS: '{{.ITEM}}'}
+
+  build-for:
+    internal: true
+    cmds: ['GOOS={{.GOOS}} heavy-lock -- go build -o bin/{{.GOOS}}/ ./hello']

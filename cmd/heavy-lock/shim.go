@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
@@ -43,32 +44,39 @@ func installShims(inv invocation) error {
 	if err != nil {
 		return err
 	}
-	old, err := shim.Rules(folder)
-	if err != nil {
-		return fmt.Errorf("cannot write the shims: %w", err)
-	}
-	var rules []rule.Rule
-	switch {
-	case len(inv.rules) == 0:
-		rules = union(old, shim.Usual())
-	case inv.has("add"):
-		rules = union(old, inv.rules)
-	default:
-		rules = union(nil, inv.rules)
-	}
-	if len(rules) == 0 {
+	var old, rules []rule.Rule
+	err = shim.Install(folder, func(present []rule.Rule) []rule.Rule {
+		old = present
+		rules = newRules(inv, old)
+		return rules
+	})
+	if errors.Is(err, shim.ErrNoRules) {
 		return errors.New("none of the usual heavy programs is installed; name yours, as in: --shim FOLDER 'go test'")
 	}
-	if err := shim.Install(folder, rules); err != nil {
+	if err != nil {
 		return fmt.Errorf("cannot write the shims: %w", err)
 	}
 
 	if removed := union(rules, old)[len(rules):]; len(removed) > 0 {
 		printRules("These rules were removed; --add would have kept them:", removed)
 	}
-	printRules("These commands take the lock:", rules)
+	printRules("These commands take the lock:", rule.WithoutCovered(rules))
+	if slices.ContainsFunc(rules, rule.Rule.HasSet) {
+		fmt.Println("In these rules:\n  " + strings.Join(rule.Legend(), "\n  "))
+	}
 	_, err = fmt.Printf("Put the shims first on PATH:\n  %s\n", text.Escape(shim.PathLine(folder)))
 	return err
+}
+
+// newRules returns what --shim makes of a folder's rules.
+func newRules(inv invocation, old []rule.Rule) []rule.Rule {
+	switch {
+	case len(inv.rules) == 0:
+		return union(old, shim.Usual())
+	case inv.has("add"):
+		return union(old, inv.rules)
+	}
+	return union(nil, inv.rules)
 }
 
 // union returns rules, followed by each of more that is not there yet.

@@ -61,12 +61,27 @@ func decode(data []byte) (doc document, unknownKeys []string, err error) {
 	if errors.As(err, &bad) {
 		return doc, nil, explain(bad, data)
 	}
+	if rule := dottedRule(everything); rule != "" {
+		return doc, nil, fmt.Errorf("under [needs], a . parts a key in two, so put this rule in quotes: %q", text.Cut(rule, 200))
+	}
 	for _, key := range slices.Sorted(maps.Keys(everything)) {
 		if !isKnown(key) {
 			unknownKeys = append(unknownKeys, key)
 		}
 	}
 	return doc, unknownKeys, err
+}
+
+// dottedRule returns a rule such as py.test that was written without quotes, and so has
+// been read as a table py with a key test. It returns "" if there is none.
+func dottedRule(everything map[string]any) string {
+	needs, _ := everything["needs"].(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(needs)) {
+		if inner, _ := needs[key].(map[string]any); len(inner) > 0 {
+			return key + "." + slices.Min(slices.Collect(maps.Keys(inner)))
+		}
+	}
+	return ""
 }
 
 // isKnown reports whether a document has a field for a key, which may be in any case.

@@ -204,3 +204,10 @@ func TestIdleAndSteps(t *testing.T) {
 		require.ErrorContains(t, err, "config.toml: "+strings.Fields(line)[0]+" takes off, or ", line)
 	}
 }
+
+func TestARuleWithADotIsToldToTakeQuotes(t *testing.T) {
+	h := newHome(t)
+	_, err := h.read("[needs]\npy.test = \"2G\"")
+	require.ErrorContains(t, err, `put this rule in quotes: "py.test"`)
+	require.EqualValues(t, 2<<30, h.mustRead("[needs]\n\"py.test\" = \"2G\"").Needs.For([]string{"py.test"}).Bytes)
+}

@@ -31,9 +31,13 @@ func Unexpanded(path string) error {
 	return nil
 }
 
-// Size reads 4G, 4GiB, 1.5g or 512MB, all in powers of 1024.
+// Size reads 4G, 4Gi, 4GiB, 1.5g or 512MB, all in powers of 1024.
 func Size(typed string) (int64, error) {
-	bytes, err := units.RAMInBytes(typed)
+	spelled := typed
+	if strings.HasSuffix(strings.ToLower(typed), "i") { // as Kubernetes writes it
+		spelled += "B"
+	}
+	bytes, err := units.RAMInBytes(spelled)
 	hasUnit := strings.ContainsAny(typed, "kKmMgGtT")
 	if err != nil || !hasUnit || bytes <= 0 || bytes >= 1<<52 {
 		return 0, fmt.Errorf("takes a size with a unit, such as 512M or 4G, not %q", typed)

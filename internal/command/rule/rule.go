@@ -5,7 +5,6 @@ package rule
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // A Rule is a program's name, and then the words of its heavy arguments. In a word,
-// * stands for any characters.
+// * stands for any characters. A word in <> stands for one of the sets in usual.go.
 type Rule []string
 
 // Parse reads a rule such as "go test".
@@ -56,61 +55,9 @@ func (r Rule) Matches(argv []string) bool {
 }
 
 // Locks reports whether the program's arguments match the rule, and do not ask for
-// something light or endless: help, a version, or to watch. interactive says that
-// standard input is a terminal.
+// something light or endless: help, a version, or to watch or serve. interactive says
+// that standard input is a terminal.
 func (r Rule) Locks(args []string, interactive bool) bool {
-	end, ok := r.find(args)
-	return ok && !match{rule: r, args: args, end: end}.exempt(interactive)
-}
-
-// find looks for the rule's words at the start of args, and returns the index of the
-// argument after the last of them.
-func (r Rule) find(args []string) (end int, ok bool) {
-	if len(r) == 1 {
-		return 0, true
-	}
-	// Flags are passed over. Only the program knows which of them take a value, so a
-	// word after one is tried both as the rule's word and as that value.
-	afterFlag := false
-	for i, arg := range args {
-		if wordMatches(r[1], arg) {
-			if n, ok := r[1:].find(args[i+1:]); ok {
-				return i + 1 + n, true
-			}
-		}
-		switch {
-		case arg == "--" && !slices.Contains(launcherWords, r[0]):
-			return 0, false
-		case strings.IndexAny(arg, "-+") == 0: // +nightly, to cargo
-			afterFlag = arg[0] == '-' && arg != "--" && !strings.Contains(arg, "=")
-		case afterFlag:
-			afterFlag = false
-		default:
-			return 0, false
-		}
-	}
-	return 0, false
-}
-
-// launcherWords are followed by a program to launch, with or without a -- before it.
-var launcherWords = []string{"npx", "pnpx", "bunx", "uvx", "exec", "x", "dlx", "run"}
-
-// wordMatches reports whether an argument is a rule's word. A package may be named
-// with its version, as in "npx vitest@3". A * does not take a flag for a word.
-func wordMatches(word, arg string) bool {
-	if !strings.Contains(word, "*") {
-		return arg == word || strings.HasPrefix(arg, word+"@")
-	}
-	parts := strings.Split(word, "*")
-	rest, ok := strings.CutPrefix(arg, parts[0])
-	if !ok || parts[0] == "" && strings.HasPrefix(arg, "-") {
-		return false
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		_, rest, ok = strings.Cut(rest, part)
-		if !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(rest, parts[len(parts)-1])
+	m, ok := r.find(args)
+	return ok && !m.exempt(interactive)
 }

@@ -1,11 +1,13 @@
 package rule
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -39,6 +41,8 @@ func TestWhatARuleMatches(t *testing.T) {
 		{"npm run *", "npm run --silent", false},
 		{"npm run test:watch", "npm run test:watch", true},
 		{"tsc --watch", "tsc --watch", true},
+		{"cargo *", "cargo run", true},
+		{"make", "make run", true},
 		{"psql", "psql -h host", true},
 		{"psql", "psql -h", false},
 		{"tsc", "tsc", true},
@@ -61,11 +65,16 @@ func TestTheUsualRulesCatchWhatPeopleType(t *testing.T) {
 		"npm test -w api", "npm -w api run build", "npm run build -w", "npm test -- -w 2", "npm test -- --watchAll=false", "npm test -- --watch false",
 		"npm run test:no-watch", "npm test -- --watchman", "npm test -- --no-watch",
 		"npx tsc", "npx vitest run", "npx vitest", "npx -y vitest@3 run", "npx -w api tsc", "npx -p typescript tsc", "npx jest -w 2",
-		"pnpm exec tsc", "pnpm typecheck", "pnpm -w build", "pnpm build -w", "pnpm -r --filter api vitest run",
+		"pnpm exec tsc", "pnpm typecheck", "pnpm -w build", "pnpm test -w 2", "pnpm -r --filter api vitest run",
 		"yarn run build", "yarn workspace api test", "yarn workspaces foreach -A run build", "bun test", "bunx tsc",
 		"cargo t", "cargo test -v", "cargo test -- --help", "cargo nextest run",
 		"uv run pytest", "uv run --with x -m pytest -v", "uv run -- python -m pytest", "python3 -m pytest", "uvx pytest",
-		"go test -v", "go test . -args -h", "tsc -w false",
+		"go test -v", "go test . -args -h", "tsc -w false", "tsc -b -v", "npx tsc --Build --v", "go install ./cmd/x", "cargo doc", "cargo bench", "cargo install x",
+		"make", "make -j 8", "make -C run V=1", "make -f dev -j4 all", "make clean test", "make run-tests", "make build-dev", "gmake check",
+		"cmake --build . -j", "ninja", "ninja -C out chrome", "next build", "npx vite build", "pnpm exec playwright test", "eslint .", "node --test",
+		"turbo build", "turbo run codegen web#test --ui=stream", "turbo run build --filter dev", "nx test app", "nx run app:build", "nx run-many --targets=lint,test", "nx affected -t test",
+		"mypy .", "uv run pyright", "coverage run -m pytest", "python -m coverage run x.py", "python -mpytest", "uv run python3 -X dev -mpytest", "uv run --group dev pytest",
+		"npm run check", "pnpm types", "yarn bench", "npm run docs:build", "pnpm build:dev", "pnpm test:server", "corepack pnpm test", "corepack yarn@4 exec tsc",
 	} {
 		require.True(t, usuallyLocks(typed, false), typed)
 	}
@@ -73,6 +82,11 @@ func TestTheUsualRulesCatchWhatPeopleType(t *testing.T) {
 		"tsc --watch", "tsc -w", "tsc -b -w", "tsc -v", "npx tsc -w", "pnpm exec tsc -w", "npx vitest watch", "vitest -w", "jest --watchAll",
 		"npm test -- --watch", "npm run build -- -w", "npm run dev", "npm run test:watch", "yarn build-Watch", "npm install typescript", "npx prettier",
 		"go test -h", "go build -help", "cargo build --help", "pytest --version", "pytest -V", "python3 script.py", "uv run server.py",
+		"tsc -watch", "tsc --w", "tsc --WATCH", "yarn build -w", "pnpm build -w", "bun run build -w", "vitest --ui", "npm run test:e2e -- --ui", "pnpm -D add vitest", "npm -g install eslint",
+		"make run", "make serve", "make dev", "make clean", "make build run", "make test-clean", "make -n", "make --version", "make -f Makefile cmTC_1a2b/fast",
+		"cmake -B build", "cmake --build . --target clean", "ninja -t targets", "ninja clean", "ninja cmTC_1a2b", "next dev", "vite", "vite build -w", "playwright test --ui",
+		"turbo", "turbo dev", "turbo run build dev", "turbo watch build", "turbo prune test-app", "nx serve app", "nx generate lib build-utils", "node server.js", "node --test --watch",
+		"pyright -w", "coverage report", "python -mhttp.server", "npm run checkout", "npm run dev:build", "pnpm test:ui", "corepack enable", "corepack pnpm dev",
 	} {
 		require.False(t, usuallyLocks(typed, false), typed)
 	}
@@ -81,15 +95,45 @@ func TestTheUsualRulesCatchWhatPeopleType(t *testing.T) {
 }
 
 func TestRulesAreFoldedByProgram(t *testing.T) {
-	require.Equal(t, "go build|test|vet", Fold("go", Usual()))
+	require.Equal(t, "go build|test|vet|install", Fold("go", Usual()))
 	require.Equal(t, "tsc", Fold("tsc", Usual()))
-	require.Contains(t, Fold("npm", Usual()), ", run|run-script|rum|urn "+scripts+", exec|x "+nodeTools)
+	require.Contains(t, Fold("npm", Usual()), ", run|run-script|rum|urn <script>, exec|x <command>")
+	older := []Rule{{"npx", "tsc"}, {"npm", "run", "test*"}, {"npx", "prettier"}, {"npx", "tsc", "--watch"}, {"make"}}
+	require.Equal(t, append(older[2:], Usual()...), WithoutCovered(slices.Concat(older, Usual())))
 }
 
 func TestTheUsualRulesAreDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/shims.md")
 	require.NoError(t, err)
-	for _, program := range Programs(Usual()) {
-		require.Contains(t, string(page), "\n"+Fold(program, Usual())+"\n")
+	for _, line := range slices.Concat(usualTable, Legend()) {
+		require.True(t, strings.Contains(string(page), "\n"+line+"\n"), "shims.md lacks: %s", line)
 	}
+}
+
+// With backtracking, each of these would take years.
+func TestMatchingIsNotExponential(t *testing.T) {
+	rule, err := Parse("tool" + strings.Repeat(" *", 30) + " never")
+	require.NoError(t, err)
+	require.False(t, rule.Locks(strings.Fields(strings.Repeat("-a v ", 2000)), false))
+	require.False(t, usuallyLocks("npx"+strings.Repeat(" -a npx", 200), false))
+}
+
+func TestTheScoreOnPublicRepositories(t *testing.T) {
+	table, err := os.ReadFile("testdata/public-commands.txt")
+	require.NoError(t, err)
+	count := map[string]int{}
+	for _, line := range strings.Split(string(table), "\n") {
+		label, typed, _ := strings.Cut(line, " ")
+		if label == "" || label == "#" {
+			continue
+		}
+		count[label]++
+		assert.Equal(t, label == "heavy", usuallyLocks(typed, false), line)
+	}
+	all := count["heavy"] + count["missed"]
+	require.GreaterOrEqual(t, 10*count["heavy"], 9*all)
+	page, err := os.ReadFile("../../../docs/shims.md")
+	require.NoError(t, err)
+	score := fmt.Sprintf("lock %d of %d heavy commands, and none of %d servers", count["heavy"], all, count["other"])
+	require.True(t, strings.Contains(string(page), score), "shims.md does not say: %s", score)
 }

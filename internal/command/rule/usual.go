@@ -3,56 +3,91 @@ package rule
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
-// The words that several programs take.
+// These words stand for a set, so that a launcher, a tool or a script is said once and
+// the rules are their sum, not their product. Shim folders store them, so they keep
+// their meaning. A release that does not know them takes each for a plain word.
 const (
-	scripts   = "test*|build*|typecheck*|type-check*|lint*"
-	nodeTools = "tsc|vitest|jest"
+	anyCommand = "<command>" // whatever a usual rule matches
+	anyScript  = "<script>"  // one of scripts
+	anyTargets = "<targets>" // the rest of a line of Make's
+	anyTasks   = "<tasks>"   // the rest of a line of Turborepo's or Nx's
 )
+
+// Legend says what those words stand for, in lines for people.
+func Legend() []string {
+	return []string{
+		anyCommand + " is any of the usual commands",
+		anyScript + " is " + strings.Join(scripts, "|"),
+		anyTasks + " has a " + anyScript + " among them",
+		anyTargets + " is none, or has a " + anyScript + " or " + strings.Join(makeTargets, "|"),
+	}
+}
+
+// scripts are the heavy names of a script, a task or a target.
+var scripts = strings.Fields(`test* build* typecheck* type-check* lint* check check:* check-* types bench*
+	compile coverage unit e2e *:build *:build:* *:test *:lint`)
+
+// makeTargets are the further heavy names of Make's.
+var makeTargets = strings.Fields("all install vet mypy ci precommit *check *test *tests *-build")
+
+// launcherWords are followed by a program to launch, with or without a -- before it.
+var launcherWords = []string{"npx", "pnpx", "bunx", "uvx", "exec", "x", "dlx", "run"}
+
+// chores are subcommands after which a tool's name is only a package's, as in
+// "pnpm -D add vitest". None is ever taken for a flag's value.
+var chores = strings.Fields("add install i remove rm uninstall update up upgrade why link info view list ls outdated create generate show prune")
 
 // usualTable is the rules that a user gets by naming none. A word such as a|b stands
 // for a rule with each. docs/shims.md shows the table.
 var usualTable = []string{
-	"go build|test|vet",
+	"go build|test|vet|install",
 	"golangci-lint run",
-	"cargo build|b|check|c|clippy|test|t",
+	"cargo build|b|check|c|clippy|test|t|doc|d|bench|install",
 	"cargo nextest run|r",
+	"make|gmake <targets>",
+	"cmake --build",
+	"ninja|ctest",
+	"tsc|vitest|jest|eslint",
+	"node --test",
+	"next|vite build",
+	"playwright test",
+	"turbo|nx <tasks>",
+	"turbo|nx run <tasks>",
+	"nx run-many|affected <tasks>",
+	"pytest|py.test|mypy|pyright",
+	"coverage run",
 
 	"npm test|t|tst|install-test|it|install-ci-test|cit|clean-install-test|sit",
-	"npm run|run-script|rum|urn " + scripts,
-	"npm exec|x " + nodeTools,
-	"pnpm t|tst|install-test|it|" + scripts + "|" + nodeTools,
-	"pnpm run|run-script " + scripts,
-	"pnpm exec|dlx " + nodeTools,
-	"yarn " + scripts + "|" + nodeTools,
-	"yarn run " + scripts + "|" + nodeTools,
-	"yarn exec|dlx " + nodeTools,
-	"yarn workspace * " + scripts,
-	"yarn workspace * run " + scripts,
-	"yarn workspaces run|foreach " + scripts,
-	"yarn workspaces foreach run " + scripts,
-	"bun " + scripts + "|" + nodeTools,
-	"bun run " + scripts + "|" + nodeTools,
-	"bun x " + nodeTools,
-	"npx|pnpx|bunx " + nodeTools,
-	nodeTools,
+	"npm run|run-script|rum|urn <script>",
+	"pnpm t|tst|install-test|it",
+	"pnpm run-script <script>",
+	"pnpm|yarn|bun <script>|<command>",
+	"pnpm|yarn|bun run <script>|<command>",
+	"yarn workspace * <script>",
+	"yarn workspace * run <script>",
+	"yarn workspaces run|foreach <script>",
+	"yarn workspaces foreach run <script>",
 
-	"pytest|py.test",
-	"python|python3 -m pytest",
-	"uv|poetry run pytest",
-	"uv|poetry run python|python3 -m pytest",
-	"uv tool run pytest",
-	"uvx pytest",
+	"npx|pnpx|bunx|uvx|corepack <command>",
+	"npm|pnpm|yarn exec <command>",
+	"npm|bun x <command>",
+	"pnpm|yarn dlx <command>",
+	"uv|poetry run <command>",
+	"uv tool run <command>",
+	"python|python3 -m <command>",
 }
 
-// Usual returns the rules that a user gets by naming none, for every program.
-func Usual() (rules []Rule) {
+// Usual returns the rules that a user gets by naming none, for every program. The
+// caller must not change them.
+var Usual = sync.OnceValue(func() (rules []Rule) {
 	for _, row := range usualTable {
 		rules = append(rules, expand(strings.Fields(row))...)
 	}
 	return rules
-}
+})
 
 // expand returns a rule for each way of choosing among the alternatives of words.
 func expand(words []string) (rules []Rule) {
@@ -69,11 +104,5 @@ func expand(words []string) (rules []Rule) {
 
 // IsUsualProgram reports whether a program has any of the usual rules.
 func IsUsualProgram(name string) bool {
-	for _, row := range usualTable {
-		programs, _, _ := strings.Cut(row, " ")
-		if slices.ContainsFunc(strings.Split(programs, "|"), func(p string) bool { return SameProgram(p, name) }) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(Usual(), func(r Rule) bool { return SameProgram(r.Program(), name) })
 }

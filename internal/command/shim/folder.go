@@ -2,28 +2,28 @@ package shim
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/heavylock/heavy-lock/internal/command/rule"
+	"github.com/heavylock/heavy-lock/internal/system/filelock"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
-// Rules returns the rules of a folder of shims, or none for any other folder.
-func Rules(folder string) ([]rule.Rule, error) {
-	m, err := readManifest(folder)
-	return m.Rules, err
-}
+// ErrNoRules is why [Install] makes no folder that would be empty.
+var ErrNoRules = errors.New("there is no rule")
 
 // Usual returns the usual rules for the programs that are installed.
 func Usual() []rule.Rule {
-	rules := rule.Usual()
+	rules := slices.Clone(rule.Usual())
 	installed := slices.DeleteFunc(rule.Programs(rules), func(program string) bool { return !Installed(program) })
 	return slices.DeleteFunc(rules, func(r rule.Rule) bool { return !slices.Contains(installed, r.Program()) })
 }
@@ -40,16 +40,26 @@ func OwnProgram() ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Install makes rules the folder's only ones, and each of their shims a copy of this
-// program. It changes nothing if a file that it did not write is in the way.
-func Install(folder string, rules []rule.Rule) error {
+// Install gives a folder the rules that change makes of those that it has, and makes each
+// of their shims a copy of this program. It changes nothing if there would be no rule, or
+// a file that it did not write is in the way. Calls on one folder take turns.
+func Install(folder string, change func(old []rule.Rule) []rule.Rule) error {
 	if strings.ContainsRune(folder, filepath.ListSeparator) {
 		return fmt.Errorf("%s cannot go on PATH, since it has a %q", folder, filepath.ListSeparator)
 	}
+	if !hasManifest(folder) && len(change(nil)) == 0 {
+		return ErrNoRules
+	}
+	unlock, err := lockFolder(folder)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	old, err := readManifest(folder)
 	if err != nil {
 		return err
 	}
+	rules := change(old.Rules)
 	for _, program := range rule.Programs(rules) {
 		path := Path(folder, program)
 		if _, err := os.Lstat(path); err == nil && !old.wrote(path) {
@@ -67,12 +77,33 @@ func Install(folder string, rules []rule.Rule) error {
 	return write(folder, old, updated, own)
 }
 
+// lockFolder makes the folder if need be, and waits until no other process is changing it.
+func lockFolder(folder string) (unlock func(), err error) {
+	const patience = time.Minute
+	if err := safefile.MakeFolders(folder, 0o777); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(folder, lockName)
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(10 * time.Millisecond) {
+		file, err := safefile.OpenPrivate(path, os.O_RDWR)
+		if err != nil {
+			return nil, err
+		}
+		err = filelock.Try(file)
+		if !errors.Is(err, filelock.ErrHeld) && filelock.InPlace(file) { // a disk without locks does without
+			return func() {
+				_ = safefile.Remove(path)
+				filelock.Close(file)
+			}, nil
+		}
+		filelock.Close(file)
+	}
+	return nil, &safefile.InUseError{Path: path}
+}
+
 // write changes a folder from one manifest to another. It goes in an order in which
 // a shim that is run meanwhile always finds its rules.
 func write(folder string, old, updated manifest, own []byte) error {
-	if err := safefile.MakeFolders(folder, 0o777); err != nil {
-		return err
-	}
 	for _, program := range rule.Programs(old.Rules) {
 		path := Path(folder, program)
 		if len(updated.rulesFor(program)) > 0 || !old.wrote(path) {

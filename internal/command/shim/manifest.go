@@ -7,12 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
-const manifestName = ".heavy-lock-shims.json"
+const (
+	manifestName = ".heavy-lock-shims.json"
+	lockName     = ".heavy-lock-shims.lock" // exists only while the folder is being changed
+)
 
 // A manifest is the file of rules in a folder of shims.
 type manifest struct {
@@ -49,6 +53,21 @@ func (m manifest) rulesFor(program string) (rules []rule.Rule) {
 		}
 	}
 	return rules
+}
+
+// programAt returns the program that a path in the folder names. On a disk that ignores
+// case, as a Mac's does, NPM is the shim for npm.
+func (m manifest) programAt(path string) string {
+	name := rule.ProgramOf(path)
+	if len(m.rulesFor(name)) > 0 {
+		return name
+	}
+	for _, r := range m.Rules {
+		if strings.EqualFold(r.Program(), name) && sameFile(path, Path(filepath.Dir(path), r.Program())) {
+			return r.Program()
+		}
+	}
+	return name
 }
 
 // wrote reports whether the file at path is a shim that was copied here.

@@ -41,7 +41,7 @@ func at(path string) (*Shim, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := m.rulesFor(rule.ProgramOf(path))
+	rules := m.rulesFor(m.programAt(path))
 	if len(rules) == 0 {
 		return nil, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 )
@@ -36,8 +37,8 @@ func Survey(pathList string) (folders []Folder) {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			continue
 		}
-		if rules, err := Rules(dir); len(rules) > 0 || err != nil && hasManifest(dir) {
-			add(Folder{Path: dir, Programs: rule.Programs(rules), Err: err})
+		if m, err := readManifest(dir); len(m.Rules) > 0 || err != nil && hasManifest(dir) {
+			add(Folder{Path: dir, Programs: rule.Programs(m.Rules), Err: err})
 		}
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
@@ -66,6 +67,31 @@ func (f Folder) Stale(own []byte) (programs []string) {
 		}
 	}
 	return programs
+}
+
+// WithoutRules returns the paths of the folder's shims that have no rule, and so cannot run.
+func (f Folder) WithoutRules() (paths []string) {
+	m, _ := readManifest(f.Path)
+	entries, _ := os.ReadDir(f.Path)
+	for _, entry := range entries {
+		path := filepath.Join(f.Path, entry.Name())
+		isOurs := strings.HasPrefix(entry.Name(), ".") || rule.SameProgram(rule.ProgramOf(path), ownName)
+		if !isOurs && len(m.rulesFor(m.programAt(path))) == 0 && m.wrote(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Unexpanded returns the folders of shims that a PATH names with a literal ~. Bash
+// finds those, but sh and most other programs do not.
+func Unexpanded(pathList, home string) (folders []string) {
+	for _, dir := range filepath.SplitList(pathList) {
+		if rest, hasTilde := strings.CutPrefix(dir, "~/"); hasTilde && hasManifest(filepath.Join(home, rest)) {
+			folders = append(folders, filepath.Join(home, rest))
+		}
+	}
+	return folders
 }
 
 // Bypassed returns the real programs that a PATH finds before any shim of their name.

@@ -76,12 +76,17 @@ func (b bench) buildDay(l locker) (rounds [checksEach]samples) {
 	return rounds
 }
 
-func (b bench) builds() {
-	// Go needs its caches and its own settings, but no hold of the benchmark's caller.
+// forGo returns b with the caller's variables: Go needs its caches and its own settings,
+// but no hold of the caller's.
+func (b bench) forGo() bench {
 	callers := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "HEAVY_") || strings.HasPrefix(v, "CI=") })
 	b.env = slices.Concat(callers, b.env, []string{"PATH=" + os.Getenv("PATH"), "XDG_CONFIG_HOME=" + os.Getenv("XDG_CONFIG_HOME")})
+	return b.with("HEAVY_LOCK_CONFIG=" + os.DevNull)
+}
+
+func (b bench) builds() {
 	store := history.Store(b.dir + "/builds")
-	b = b.with("HEAVY_LOCK_CONFIG="+os.DevNull, "HEAVY_LOCK_HISTORY="+string(store), "HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_GUARD=1")
+	b = b.forGo().with("HEAVY_LOCK_HISTORY="+string(store), "HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_GUARD=1")
 	for round := range 3 { // to fill Go's cache
 		b.runGo(nil, newCheck(round))
 	}

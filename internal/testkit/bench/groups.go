@@ -39,30 +39,39 @@ func (b bench) remembering(n, length int) bench {
 	return b.with("HEAVY_LOCK_HISTORY=" + folder)
 }
 
-// againstFlock measures a free lock and a hand-off.
-func (b bench) againstFlock(setting string, freeFactor float64) {
+// freeAndHandOff measures a free lock and a hand-off.
+func (b bench) freeAndHandOff(setting string) {
 	// Loading a locale is part of what flock costs a user, but in date it would
 	// only pad both sides of a hand-off.
 	utf8 := b.with("LC_ALL=C.UTF-8")
-	free := interleaved(1000, utf8.free(b.ours), utf8.free(b.flock))
-	b.versus("free lock, "+setting, free[0], freeFactor, free[1], "flock")
-	gaps := interleaved(150, b.handOff(b.ours, b.ours), b.handOff(b.flock, b.flock))
-	b.versus("hand-off, "+setting, gaps[0], 1.5, gaps[1], "flock")
+	free := interleaved(1000, utf8.free(b.ours), utf8.free(b.released), utf8.free(b.flock))
+	b.noSlower("free lock, "+setting, free[0], free[1], free[2], "flock")
+	gaps := interleaved(150, b.handOff(b.ours, b.ours), b.handOff(b.released, b.released), b.handOff(b.flock, b.flock))
+	b.noSlower("hand-off, "+setting, gaps[0], gaps[1], gaps[2], "flock")
+}
+
+// unmatchedShim returns a trial of a shim for true that matches no rule. Its folder has all
+// the usual rules of a build, as if every program were installed.
+func (b bench) unmatchedShim(build locker) func() time.Duration {
+	folder, err := os.MkdirTemp(b.dir, "shims")
+	must(err)
+	programs := filepath.Join(folder, "programs")
+	must(os.Mkdir(programs, 0o777))
+	for _, program := range rule.Programs(rule.Usual()) {
+		must(os.Symlink("/bin/true", filepath.Join(programs, program)))
+	}
+	must(b.with("PATH=" + programs).command(locker{build[0], "--shim", folder}).Run())
+	must(b.command(locker{build[0], "--shim", folder, "--add", "true heavy"}).Run())
+	return b.with("PATH=" + folder + ":/usr/bin:/bin").timed(locker{folder + "/true"})
 }
 
 func (b bench) speed() {
-	b.with("HEAVY_LOCK_HISTORY=off").againstFlock("history off", 2.2)
+	b.with("HEAVY_LOCK_HISTORY=off").freeAndHandOff("history off")
 	b = b.remembering(0, 0)
 	b.settingsFile()
-	shims := filepath.Join(b.dir, "shims")
-	// The folder has all the usual rules, as if every program were installed.
-	rules := []string{"true heavy"}
-	for _, r := range rule.Usual() {
-		rules = append(rules, r.String())
-	}
-	must(b.command(locker{b.ours[0], "--shim", shims}, rules...).Run())
-	light := interleaved(1000, b.with("PATH="+shims+":/usr/bin:/bin").timed(locker{shims + "/true"}), b.timed(locker{"true"}))
-	b.row("a shim that matches no rule adds", light[0].median()-light[1].median(), 3, "ms", "")
+	light := interleaved(1000, b.unmatchedShim(b.ours), b.unmatchedShim(b.released), b.timed(locker{b.dir + "/onlyexec", "/bin/true"}), b.timed(locker{"/bin/true"}))
+	b.noSlower("a shim that matches no rule", light[0], light[1], light[3], "the bare command")
+	b.versus("the same", light[0], 1.75, light[2], "a Go program that only execs")
 	slow := interleaved(20, b.handOff(b.peer, b.ours), b.handOff(b.peer, b.peer), b.afterKill(b.ours), b.afterKill(b.flock))
 	b.row("hand-off behind the peer", slow[0].median(), 100, "ms", fmt.Sprintf("the peer behind itself: %.0f ms", slow[1].median()))
 	b.row("start after kill -9 of the holder", slow[2].median(), 100, "ms", fmt.Sprintf("flock: %.2f ms", slow[3].median()))
@@ -116,7 +125,7 @@ func (b bench) history() {
 		b.row("--history --summary, "+size.name, summary[0].median(), 100, "ms", "")
 		_, resident := full.idle(b.ours, 20, time.Second)
 		b.row("a waiter's memory, "+size.name, slices.Max(resident), 10, "MiB", "the largest of 20")
-		full.againstFlock(size.name, 2.5)
+		full.freeAndHandOff(size.name)
 	}
 }
 
@@ -124,9 +133,9 @@ func (b bench) sharing() {
 	b = b.remembering(history.Keep, 0).with("HEAVY_LOCK_SLOTS=2")
 	member := b.queue(b.ours, b.ours, 0)
 	utf8 := b.with("LC_ALL=C.UTF-8")
-	joins := interleaved(500, utf8.free(b.ours), utf8.free(b.flock))
-	b.versus("joining a shared hold", joins[0], 5, joins[1], "a free flock")
-	// Beside that member there is one slot, so each hand-off is a leave and a join.
+	entries := interleaved(500, utf8.free(b.ours), utf8.free(b.released), utf8.free(b.flock))
+	b.noSlower("entering a shared hold", entries[0], entries[1], entries[2], "a free flock")
+	// Beside that member there is one slot, so each hand-off is a leaving and an entering.
 	b.longLine(", shared", 2)
 	member.drain()
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command bench measures heavy-lock against flock(1) and the literal peer,
+// Command bench measures heavy-lock against flock(1), its last release and the literal peer,
 // interleaved in one run, and exits with 1 if a limit is missed.
 // docs/performance.md gives the method. Run it from the module's root.
 package main
@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -31,13 +32,24 @@ func (s *samples) add(ds ...time.Duration) {
 
 func (s samples) median() float64 { return slices.Sorted(slices.Values(s))[len(s)/2] }
 
+// noise is about how far the median could be from the true one: half the width of its
+// 95% confidence interval, which lies √n places to either side of it.
+func (s samples) noise() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	places := int(math.Sqrt(float64(len(s))))
+	return (sorted[min(len(s)-1, len(s)/2+places)] - sorted[max(0, len(s)/2-places)]) / 2
+}
+
 func must(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-var idleFor = flag.Duration("idle", time.Minute, "how long to watch idle waiters")
+var (
+	idleFor     = flag.Duration("idle", time.Minute, "how long to watch idle waiters")
+	lastRelease = flag.String("release", "6216b8f", "the commit to compare with")
+)
 
 // groups are the parts of the benchmark, which arguments can choose by name.
 var groups = []struct {
@@ -51,6 +63,8 @@ var groups = []struct {
 	{"crowds", bench.crowds},
 	{"tree", bench.tree},
 	{"guard", bench.guard},
+	{"steps", bench.steps},
+	{"matrix", bench.matrix},
 	{"day", bench.day},
 	{"builds", bench.builds},
 }
@@ -84,11 +98,16 @@ type bench struct {
 	dir               string
 	env               []string
 	ours, peer, flock locker
+	released          locker // the last release
 	missed            *int
 }
 
 func newBench(dir string) bench {
-	build := exec.Command("go", "build", "-o", dir, "./cmd/heavy-lock", "./internal/testkit/literalpeer")
+	const script = `go build -o "$0" ./cmd/heavy-lock ./internal/testkit/literalpeer ./internal/testkit/onlyexec
+		mkdir "$0/released" "$0/source"
+		git archive "$1" | tar -x -C "$0/source"
+		go -C "$0/source" build -o "$0/released" ./cmd/heavy-lock`
+	build := exec.Command("sh", "-ec", script, dir, *lastRelease)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	build.Stderr = os.Stderr
 	must(build.Run())
@@ -97,11 +116,12 @@ func newBench(dir string) bench {
 	return bench{
 		dir: dir,
 		// Each run looks for a settings file, and finds none.
-		env:    []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "HEAVY_PROCESS_LOCK=" + filepath.Join(dir, "lock"), "XDG_CONFIG_HOME=" + dir + "/none"},
-		ours:   locker{filepath.Join(dir, "heavy-lock"), "--"},
-		peer:   locker{filepath.Join(dir, "literalpeer"), "--"},
-		flock:  locker{flock, filepath.Join(dir, "flock")},
-		missed: new(int),
+		env:      []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "HEAVY_PROCESS_LOCK=" + filepath.Join(dir, "lock"), "XDG_CONFIG_HOME=" + dir + "/none"},
+		ours:     locker{filepath.Join(dir, "heavy-lock"), "--"},
+		released: locker{filepath.Join(dir, "released", "heavy-lock"), "--"},
+		peer:     locker{filepath.Join(dir, "literalpeer"), "--"},
+		flock:    locker{flock, filepath.Join(dir, "flock")},
+		missed:   new(int),
 	}
 }
 
@@ -125,12 +145,20 @@ func (b bench) versus(name string, s samples, factor float64, base samples, base
 	b.row(name, s.median(), factor*base.median(), "ms", fmt.Sprintf("%.2f x the %.2f ms of %s", s.median()/base.median(), base.median(), baseName))
 }
 
-// interleaved runs each scene about n times, in one random order.
-func interleaved(n int, scenes ...func() time.Duration) []samples {
-	all := make([]samples, len(scenes))
-	for range n * len(scenes) {
-		i := rand.N(len(scenes))
-		all[i].add(scenes[i]())
+// noSlower prints a median that may be 5% above the last release's, beyond the noise of
+// both. It gives the ratio to another program too, which depends on the machine.
+func (b bench) noSlower(name string, s, released, other samples, otherName string) {
+	noise := s.noise() + released.noise()
+	b.row(name, s.median(), 1.05*released.median()+noise, "ms", fmt.Sprintf("last release %.2f, noise %.2f; %.2f x the %.2f ms of %s",
+		released.median(), noise, s.median()/other.median(), other.median(), otherName))
+}
+
+// interleaved runs each trial about n times, in one random order.
+func interleaved(n int, trials ...func() time.Duration) []samples {
+	all := make([]samples, len(trials))
+	for range n * len(trials) {
+		i := rand.N(len(trials))
+		all[i].add(trials[i]())
 	}
 	return all
 }

@@ -28,6 +28,9 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 	}
 	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 	name := "the login shell " + shell
+	if dialectOf(shell) == unknownDialect {
+		return []finding{{what: name + " cannot be asked for its PATH, so see for yourself that it has the shims first"}}
+	}
 	answer, err := os.CreateTemp("", "heavy-lock-doctor")
 	if err != nil {
 		return []finding{{
@@ -43,12 +46,12 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 	if err != nil {
 		return []finding{{
 			what: fmt.Sprintf("%s did not give its PATH: %v", name, err),
-			fix:  "make " + shim.Quote(shell) + " -l -c true end by itself, with no terminal; see " + profileOf(shell),
+			fix:  "make " + shim.Quote(shell) + " -l end by itself, with no terminal and no input; see " + profileOf(shell),
 		}}
 	}
 	theirs := shim.Survey(loginPath)
 	for _, folder := range folders {
-		fix := "add this at the end of " + profileOf(shell) + ": " + shim.PathLine(folder.Path)
+		fix := "add this at the end of " + profileOf(shell) + ": " + pathLine(shell, folder.Path)
 		switch bypassed := folder.Bypassed(loginPath); {
 		case !folder.IsAmong(theirs):
 			findings = append(findings, finding{what: name + " does not have " + folder.Path + " on PATH", fix: fix})
@@ -67,8 +70,14 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 func askLoginShell(shell, startingPath, answerFile string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), loginPatience)
 	defer cancel()
-	// Every shell, fish too, can run this line.
-	cmd := exec.CommandContext(ctx, shell, "-l", "-c", `/bin/sh -c 'printf %s "$PATH" >"$HEAVY_LOCK_DOCTOR_ANSWER"'`)
+	// Each dialect can run this line.
+	const question = `/bin/sh -c 'printf %s "$PATH" >"$HEAVY_LOCK_DOCTOR_ANSWER"'`
+	cmd := exec.CommandContext(ctx, shell, "-l", "-c", question)
+	if dialectOf(shell) == cshDialect { // which refuses -l beside any other flag
+		cmd.Args = []string{shell, "-l"}
+		cmd.Stdin = strings.NewReader(question + "\n")
+		cmd.WaitDelay = time.Second
+	}
 	cmd.Env = append(os.Environ(), "PATH="+startingPath, "HEAVY_LOCK_DOCTOR_ANSWER="+answerFile)
 	// In its own session it cannot take the terminal, and can be ended with its children.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -84,11 +93,40 @@ func askLoginShell(shell, startingPath, answerFile string) (string, error) {
 	return string(pathList), nil
 }
 
+// A dialect is a kind of shell, as far as asking it and setting its PATH go.
+type dialect int
+
+const (
+	unknownDialect dialect = iota // such as nushell's
+	shDialect                     // fish's too
+	cshDialect
+)
+
+func dialectOf(shell string) dialect {
+	switch filepath.Base(shell) {
+	case "sh", "ash", "dash", "bash", "ksh", "mksh", "zsh", "fish":
+		return shDialect
+	case "csh", "tcsh":
+		return cshDialect
+	}
+	return unknownDialect
+}
+
+// pathLine returns the line with which a shell puts a folder first on PATH.
+func pathLine(shell, folder string) string {
+	if dialectOf(shell) == cshDialect {
+		return "setenv PATH " + shim.Quote(folder) + `:"$PATH"`
+	}
+	return shim.PathLine(folder)
+}
+
 // profileOf names the file that a shell reads when it is a login shell.
 func profileOf(shell string) string {
 	switch filepath.Base(shell) {
 	case "zsh":
 		return "~/.zprofile"
+	case "tcsh", "csh":
+		return "~/.login"
 	case "fish":
 		return "~/.config/fish/config.fish"
 	case "bash":

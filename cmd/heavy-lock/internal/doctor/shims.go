@@ -3,15 +3,25 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/command/shim"
+	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
 // checkShims checks each folder of shims on a PATH, and then the login shell.
 func checkShims(pathList string) (findings []finding) {
 	folders := shim.Survey(pathList)
-	if len(folders) == 0 {
+	for _, path := range shim.Unexpanded(pathList, os.Getenv(settings.EnvHome)) {
+		if !(shim.Folder{Path: path}).IsAmong(folders) {
+			findings = append(findings, finding{
+				what: "PATH names " + path + " with a literal ~, which bash expands, but sh and most programs do not",
+				fix:  "in place of the line with the ~, write: " + shim.PathLine(path),
+			})
+		}
+	}
+	if len(folders) == 0 && len(findings) == 0 {
 		return []finding{{what: "PATH has no shims, so only commands that you wrap take the lock"}}
 	}
 	own, err := shim.OwnProgram()
@@ -27,6 +37,12 @@ func checkShims(pathList string) (findings []finding) {
 		}
 		sound = append(sound, folder)
 		findings = append(findings, checkBuild(folder, own), checkOrder(folder, pathList))
+		for _, path := range folder.WithoutRules() {
+			findings = append(findings, finding{
+				what: "the shim " + path + " has no rule, so its program cannot run",
+				fix:  "delete it, and add its rule again with: heavy-lock --shim " + shim.Quote(folder.Path) + " --add RULE",
+			})
+		}
 	}
 	return append(findings, checkLoginShell(sound, pathList)...)
 }

@@ -18,7 +18,7 @@ func Test() error { return sh.RunVLocked("go", "test", "./...") }
 // Compat runs released builds, from the git history, beside this one.
 func Compat() error { return tagged("compat", "Compat") }
 
-// Stress runs 100,000 holds, alone and shared, under kills.
+// Stress runs 100,000 holds, alone and shared, under kills, with some that give way.
 func Stress() error {
 	return sh.RunVLocked("go", "test", "./internal/acquire", "-v", "-count=1", "-timeout=0", "-run=TestNoTwoAreEverInside/mixed", "-holds=100000")
 }
@@ -54,5 +54,5 @@ func Lint() error {
 	return sh.RunV("go", "run", actionlint, ".github/workflows/test.yml")
 }
 
-// Bench measures heavy-lock against flock(1). It needs Linux.
+// Bench measures heavy-lock against flock(1) and the last release. It needs Linux and the git history.
 func Bench() error { return sh.RunVLocked("go", "run", "./internal/testkit/bench") }
