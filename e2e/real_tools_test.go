@@ -52,6 +52,10 @@ func TestRealTurborepoBuildsThroughTheShims(t *testing.T) {
 			plain := strings.Join([]string{tools, locktest.Bin(), os.Getenv("PATH")}, ":")
 			s.writeTurborepo(6)
 			s.Start(run(plain, "pnpm", "install", "--offline")).Exits(0)
+			if strings.HasPrefix(settings, "slots = 1") { // it is the repository's own, as is usual, and no shim's
+				s.Write("node_modules/.bin/.keep", "")
+				require.NoError(t, os.Symlink(tools+"/turbo", s.In("node_modules/.bin/turbo")))
+			}
 			s.Start(run(plain, "heavy-lock", "--shim", "home/shims")).Exits(0)
 
 			p := s.Start(run(s.In("home/shims")+":"+plain, "pnpm", "build"))

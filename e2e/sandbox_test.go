@@ -150,3 +150,15 @@ func TestSandboxAsPID1NoZombieIsLeft(t *testing.T) {
 		s.Start(locktest.With(append(ownPIDs, "--as-pid-1").in(s, "--", "sh", "-c", script), "CI="+ci)).Exits(7)
 	}
 }
+
+func TestSandboxTheGuardAndTheDoctorWorkWithEitherProc(t *testing.T) {
+	for name, proc := range map[string]jail{"its own": {"--proc", "/proc"}, "the outer": nil} {
+		t.Run(name, func(t *testing.T) {
+			s, cacheOnly, _ := withCache(t)
+			j := slices.Concat(cacheOnly, jail{"--bind", s.Dir, s.Dir, "--unshare-pid"}, proc)
+			p := s.Start(guarded(j.in(s, "--", "sh", "-c", "(job alloc:150 wait:a &); job setsid alloc:150 wait:b")))
+			require.Contains(t, p.Exits(137).Stderr.String(), "it had 2 large processes")
+			require.Contains(t, s.Start(j.in(s, "--doctor")).Exits(0).Stdout.String(), "ok    a child process can be found and measured")
+		})
+	}
+}

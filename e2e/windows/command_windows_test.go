@@ -146,3 +146,14 @@ func TestAnIdleCommandGivesWay(t *testing.T) {
 	watcher.Stderr.Await("gives way")
 	watcher.Finish()
 }
+
+func TestTheDoctorMeasuresAChild(t *testing.T) {
+	s := parallel(t)
+	require.Contains(t, s.Start(s.locked("--doctor")).Exits(0).Stdout.String(), "ok    a child process can be found and measured")
+}
+
+func TestUnderDepsTheGuardEndsAPlainChild(t *testing.T) {
+	s := parallel(t, "magefile")
+	p := s.Start(locktest.With(s.Command("magefile", "form", "Deps", "alloc,alloc,alloc,wait"), "HEAVY_LOCK_GUARD=1", "HEAVY_LOCK_BUDGET=250M"))
+	require.Contains(t, p.Exits(137).Stderr.String(), "the budget of 250 MiB was used up")
+}

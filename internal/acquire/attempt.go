@@ -35,12 +35,12 @@ func (r *Run) attempt() (outcome, error) {
 			return outcome{hold: holding.AsMember(member, r.holdConfig())}, nil
 		}
 		if r.blocked != nil {
-			return outcome{retryIn: min(r.turn.Poll, unwatchedPoll)}, nil
+			return outcome{retryIn: min(r.waiter.Poll, unwatchedPoll)}, nil
 		}
 	}
 
 	var move plan.Move
-	r.turn, move = r.turn.Next(seen)
+	r.waiter, move = r.waiter.Next(seen)
 	if !move.Take {
 		return outcome{retryIn: move.Sleep}, nil
 	}
@@ -51,7 +51,7 @@ func (r *Run) attempt() (outcome, error) {
 	hold, err := r.takeFreeLock()
 	r.blocked = safefile.AsInUse(err)
 	if r.blocked != nil {
-		r.turn, move = r.turn.Blocked(seen.Now)
+		r.waiter, move = r.waiter.Blocked(seen.Now)
 		return outcome{retryIn: move.Sleep}, nil
 	}
 	if err != nil {
@@ -74,18 +74,18 @@ func (r *Run) look(bell line.Bell) (plan.Seen, error) {
 	seen := plan.Seen{Now: time.Now(), Held: view.Holder != nil}
 	// Walking the line is the dear part. It is needed only when the lock is free,
 	// and not even then if the bell has said that this run is first.
-	if !seen.Held && !bell.GivesTurn() {
-		seen.Ahead = r.place.ticket.RingAhead(r.turn.Passed)
+	if !seen.Held && !bell.SaysFirst() {
+		seen.Ahead = r.place.ticket.RingAhead(r.waiter.Passed)
 	}
 	switch bell {
 	case line.Released:
 		seen.Pause = false
 	case line.ReleasedLong:
-		seen.Pause = r.turn.Mark > 0
+		seen.Pause = r.waiter.Mark > 0
 	default:
 		// The holder did not say whether pollers are owed a pause, so go by the last
 		// one seen. One that died, and left a stale file, earns them none.
-		seen.Pause = previous != nil && !view.Stale && r.turn.OwesPause(previous.StartedAt, seen.Now)
+		seen.Pause = previous != nil && !view.Stale && r.waiter.OwesPause(previous.StartedAt, seen.Now)
 	}
 	return seen, nil
 }
@@ -125,7 +125,7 @@ func (r *Run) takeFreeLock() (*holding.Hold, error) {
 		return nil, err
 	}
 	if cannotShare != nil {
-		r.waiter.RunsAlone(cannotShare)
+		r.explainer.RunsAlone(cannotShare)
 	}
 	return holding.Alone(exclusive, r.holdConfig()), nil
 }

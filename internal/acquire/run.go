@@ -22,16 +22,16 @@ import (
 // [Run.Try], and by one goroutine. wait.go has those two loops, and attempt.go the
 // single attempt that they repeat.
 type Run struct {
-	spec     Spec
-	lock     *lock.Lock
-	self     record.Holder // the record that it will write; StartedAt is its arrival
-	identity protocol.Identity
-	need     *need
-	place    *place
-	entrance entrance
-	waiter   *explain.Waiter
+	spec      Spec
+	lock      *lock.Lock
+	self      record.Holder // the record that it will write; StartedAt is its arrival
+	identity  protocol.Identity
+	need      *need
+	place     *place
+	entrance  entrance
+	explainer *explain.Waiter
 
-	turn    plan.Turn
+	waiter  plan.Waiter
 	view    lock.View            // the lock, at the last look
 	blocked *safefile.InUseError // what stopped the last attempt, if anything
 }
@@ -42,13 +42,13 @@ func NewRun(spec Spec) *Run {
 	cwd := workingFolder()
 	planner := forecast.Planner{LockPath: spec.Path, History: history.Store(spec.History)}
 	r := &Run{
-		spec:   spec,
-		lock:   lock.New(spec.Path),
-		need:   newNeed(spec, identify(spec, cwd)),
-		waiter: explain.NewWaiter(spec.Stderr, planner, spec.Pace),
-		turn:   plan.Turn{Pace: spec.Pace},
+		spec:      spec,
+		lock:      lock.New(spec.Path),
+		need:      newNeed(spec, identify(spec, cwd)),
+		explainer: explain.NewWaiter(spec.Stderr, planner, spec.Pace),
+		waiter:    plan.Waiter{Pace: spec.Pace},
 	}
-	r.waiter.FromMage = spec.Caller == holding.Mage
+	r.explainer.FromMage = spec.Caller == holding.Mage
 	r.self = record.Holder{
 		ID:        spec.ID,
 		PID:       os.Getpid(),
@@ -123,7 +123,7 @@ func (r *Run) holdConfig() holding.Config {
 		Need:        r.self.Terms.Need,
 		NeedGiven:   r.spec.Need > 0,
 		NeedGuessed: r.need.isGuess(),
-		Say:         r.waiter.Say,
+		Say:         r.explainer.Say,
 		LeaveLine:   r.place.leave,
 	}
 	// A need or "alone" is how a client of Docker says that its work is done elsewhere.

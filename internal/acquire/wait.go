@@ -35,7 +35,7 @@ func (r *Run) Wait(ctx context.Context) (*holding.Hold, error) {
 			return nil, err
 		}
 	}
-	r.waiter.Acquired()
+	r.explainer.Acquired()
 	return result.hold, nil
 }
 
@@ -47,7 +47,7 @@ func (r *Run) sleepAndAttempt(ctx context.Context, retryIn time.Duration) (outco
 	// whoever has seen the line knows that this run has its place.
 	if posted := r.place.ticket.Post(); !posted {
 		failpoint.Reach(r.spec.ID, "queued")
-		nextReport := r.waiter.Report(r.obstacle(), r.place.ticket, r.turn.BlockedAt)
+		nextReport := r.explainer.Report(r.obstacle(), r.place.ticket, r.waiter.BlockedAt)
 		r.place.sleeper.sleep(ctx, r.place.ticket, r.view, min(retryIn, nextReport))
 	}
 	if err := ctx.Err(); err != nil {
@@ -73,7 +73,7 @@ func (r *Run) tryBriefly(ctx context.Context) (*holding.Hold, error) {
 	deadline := time.Now().Add(tryPatience)
 	for err == nil && result.hold == nil {
 		if !r.aboutToClear() || time.Now().After(deadline) {
-			return nil, r.waiter.Busy(r.obstacle(), r.place.ticket)
+			return nil, r.explainer.Busy(r.obstacle(), r.place.ticket)
 		}
 		r.place.ticket.Sleep(ctx, min(result.retryIn, quickPoll))
 		if err := ctx.Err(); err != nil {

@@ -73,8 +73,6 @@ func Describe(holder record.Note, now time.Time) string {
 		holder.Since.In(now.Location()).Format(time.TimeOnly), text.Elapsed(now.Sub(holder.Since)))
 }
 
-func (p *reporter) say(message string) { say(p.out, message) }
-
 // waiting applies rule 9: it names each new holder, and the same one again after
 // remindEvery. It returns the time until that reminder.
 func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
@@ -83,12 +81,12 @@ func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
 		p.namedAt = now
 		fmt.Fprintf(p.out, "heavy-process lock: waiting for %s\n", Describe(holder.note, now.In(p.zone())))
 		if holder.note.Terms.Foreign() {
-			p.say(foreignPID(holder.note.PID))
+			say(p.out, foreignPID(holder.note.PID))
 		}
 		if !p.toldOwnHold {
 			hint := holder.ownHoldHint()
 			p.toldOwnHold = hint != ""
-			p.say(hint)
+			say(p.out, hint)
 		}
 		if now.Sub(p.advisedAt) >= p.remindEvery {
 			p.advise(holder, now)
@@ -102,7 +100,7 @@ func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
 		p.tracedID = &holder.id
 		hint := holder.ancestorHint()
 		p.toldAncestor = hint != ""
-		p.say(hint)
+		say(p.out, hint)
 	}
 	return p.remindEvery - now.Sub(p.namedAt)
 }
@@ -110,14 +108,14 @@ func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
 func (p *reporter) advise(holder heldBy, now time.Time) {
 	p.advisedAt = now
 	p.advisedIdle = holder.idle
-	p.say(holder.advice())
+	say(p.out, holder.advice())
 }
 
 // blocked explains, once, a wait that has lasted for d and has no holder to name.
 func (p *reporter) blocked(by *safefile.InUseError, d time.Duration) {
 	if !p.toldBlocked && d >= blockedAfter {
 		p.toldBlocked = true
-		p.say(fmt.Sprintf("nobody is recorded as the holder, but %v; waiting for it", by))
+		say(p.out, fmt.Sprintf("nobody is recorded as the holder, but %v; waiting for it", by))
 	}
 }
 

@@ -52,7 +52,7 @@ func NewWaiter(stderr io.Writer, planner forecast.Planner, pace plan.Pace) *Wait
 }
 
 // Say prints one line for the run's user.
-func (w *Waiter) Say(message string) { w.reporter.say(message) }
+func (w *Waiter) Say(message string) { say(w.reporter.out, message) }
 
 // Report prints what is due for the run with a ticket, and returns how long until more
 // is. blockedAt is since when its attempts have found a file in use.

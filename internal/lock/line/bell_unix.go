@@ -62,7 +62,7 @@ func (l *listener) listen(ctx context.Context, d time.Duration) Bell {
 		switch bell := Bell(b); {
 		case bell == Released || bell == ReleasedLong:
 			heard = bell
-		case bell == GoAhead && !heard.GivesTurn():
+		case bell == GoAhead && !heard.SaysFirst():
 			heard = GoAhead
 		case heard == NoBell:
 			heard = Look

@@ -53,8 +53,8 @@ const (
 	ReleasedLong Bell = 'p'  // the same, but implementations that poll are owed a pause
 )
 
-// GivesTurn reports whether the bell says that nobody is ahead.
-func (b Bell) GivesTurn() bool { return b == GoAhead || b == Released || b == ReleasedLong }
+// SaysFirst reports whether the bell says that nobody is ahead.
+func (b Bell) SaysFirst() bool { return b == GoAhead || b == Released || b == ReleasedLong }
 
 // Ring wakes the first waiter that is not stopped.
 func (l Line) Ring(bell Bell) { l.ringBetween("", endOfLine, bell) }

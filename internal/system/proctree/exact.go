@@ -100,13 +100,13 @@ func (m *Meter) unseen() int64 {
 }
 
 // isOutdated reports whether an exact reading could change the total by a part that matters.
-func (m *Meter) isOutdated() bool {
-	doubt := m.unseen()
+func (m *Meter) isOutdated(estimated Usage) bool {
+	doubt := estimated.Unseen
 	for pid, p := range m.members {
 		r, _ := m.readingOf(pid)
 		doubt += max(0, p.mappedBytes-r.mappedBytes)
 	}
-	return doubt > max(negligible, m.bytes()/20)
+	return doubt > max(negligible, estimated.Bytes/20)
 }
 
 // Check is [Meter.Confirm] for a caller that may ask again and again. Past a generous

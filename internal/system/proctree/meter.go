@@ -28,7 +28,7 @@ type Usage struct {
 // Sample looks at the trees afresh. A process that is in two of them belongs to the first.
 func (m *Meter) Sample(trees ...*Tree) Usage {
 	w := newWalk()
-	members := map[int]process{}
+	members := make(map[int]process, len(m.members))
 	var groupsCPU time.Duration
 	for _, tree := range trees {
 		tree.refresh(w)
@@ -48,11 +48,13 @@ func (m *Meter) measure(members map[int]process) (usage Usage) {
 		usage.Partial = usage.Partial || p.hidden
 	}
 	m.members = members
-	if m.ration.allows(sparing) && m.isOutdated() {
-		m.Confirm()
-	}
 	usage.Bytes = m.bytes()
 	usage.Unseen = m.unseen()
+	if m.ration.allows(sparing) && m.isOutdated(usage) {
+		m.Confirm()
+		usage.Bytes = m.bytes()
+		usage.Unseen = m.unseen()
+	}
 	usage.CPU = m.cpu
 	return usage
 }
@@ -80,7 +82,7 @@ func (m *Meter) Endable(tree *Tree) (bytes int64) {
 	runs := false
 	for pid, p := range tree.members {
 		runs = runs || !p.stopped
-		if maySignal(pid) {
+		if p.bytes <= small || maySignal(pid) { // which spares most of the calls
 			bytes += m.estimate(pid)
 		}
 	}

@@ -105,7 +105,7 @@ func (t *Tree) PIDs() []int {
 // refresh finds the tree's live processes, other than those that w has given to
 // another tree.
 func (t *Tree) refresh(w *walk) {
-	w.found = map[int]process{}
+	w.found = make(map[int]process, len(t.members))
 	if root, wasMember := t.members[t.root]; wasMember {
 		w.add(t.root, func(p process) bool { return p.started == root.started })
 	}

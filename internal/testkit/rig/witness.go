@@ -53,19 +53,19 @@ func witnessRole(args []string) error {
 func idleWitness(id string, kind string) (work func(*holding.Hold) error) {
 	var end sync.Once
 	over := make(chan error, 1)
-	logEnd := func(how byte) error {
-		end.Do(func() { over <- appendToLog(string(how)) })
-		return nil
-	}
+	logEnd := func(how byte) { end.Do(func() { over <- appendToLog(string(how)) }) }
 	run := &Run{}
-	At("gives way", func() error { return logEnd(gaveWay) })(run)
+	At("gives way", func() error {
+		logEnd(gaveWay)
+		return nil
+	})(run)
 	observed.Store(id, run)
 	return func(hold *holding.Hold) error {
 		if err := appendToLog(kind); err != nil {
 			return err
 		}
 		defer hold.CountProgram()() // only now can it be seen, and so be idle
-		defer time.AfterFunc(time.Second, func() { _ = logEnd(ended) }).Stop()
+		defer time.AfterFunc(time.Second, func() { logEnd(ended) }).Stop()
 		err := <-over
 		time.Sleep(rand.N(10 * time.Millisecond))
 		return err

@@ -66,7 +66,7 @@ func (p Pace) HungAfter(longest time.Duration) time.Duration {
 type Seen struct {
 	Now   time.Time
 	Held  bool
-	Ahead string // the first ticket after Turn.Passed and before this run's, if the lock is free
+	Ahead string // the first ticket after Waiter.Passed and before this run's, if the lock is free
 	Pause bool   // a hold has just been released, and pollers are owed a pause
 }
 
@@ -76,10 +76,10 @@ type Move struct {
 	Sleep time.Duration
 }
 
-// A Turn decides when a waiter may try for a lock that is free, and is what the
-// waiter remembers between looks. Its zero value, with a Pace, is a run that has
+// A Waiter decides when a run may try for a lock that is free, and is what the
+// run remembers between looks. Its zero value, with a Pace, is a run that has
 // just arrived.
-type Turn struct {
+type Waiter struct {
 	Pace
 	Passed    string    // this ticket, and those before it, let their turn go by
 	BlockedAt time.Time // since when attempts have found a file in use
@@ -91,47 +91,47 @@ type Turn struct {
 }
 
 // Next returns the move that follows a look, and what to remember of it.
-func (t Turn) Next(seen Seen) (Turn, Move) {
-	allowance := t.Patience
-	if t.passing {
-		t.passing = false
+func (w Waiter) Next(seen Seen) (Waiter, Move) {
+	allowance := w.Patience
+	if w.passing {
+		w.passing = false
 		allowance = recheck
 	}
 	if seen.Held { // the clocks count only while the lock is free
-		t.ahead = ""
-		t.notBefore = time.Time{}
-		t.BlockedAt = time.Time{}
-		return t, Move{Sleep: t.Poll}
+		w.ahead = ""
+		w.notBefore = time.Time{}
+		w.BlockedAt = time.Time{}
+		return w, Move{Sleep: w.Poll}
 	}
 	if seen.Ahead != "" {
-		if seen.Ahead != t.ahead {
-			t.ahead = seen.Ahead
-			t.deadline = seen.Now.Add(allowance)
+		if seen.Ahead != w.ahead {
+			w.ahead = seen.Ahead
+			w.deadline = seen.Now.Add(allowance)
 		}
-		if seen.Now.Before(t.deadline) {
-			return t, Move{Sleep: min(t.Poll, recheck)}
+		if seen.Now.Before(w.deadline) {
+			return w, Move{Sleep: min(w.Poll, recheck)}
 		}
 		// Passing paused waiters one at a time keeps the rest in order.
-		t.Passed = seen.Ahead
-		t.passing = true
-		return t, Move{}
+		w.Passed = seen.Ahead
+		w.passing = true
+		return w, Move{}
 	}
 	if seen.Pause {
-		t.notBefore = seen.Now.Add(courtesyPause)
+		w.notBefore = seen.Now.Add(courtesyPause)
 	}
-	if seen.Now.Before(t.notBefore) {
-		return t, Move{Sleep: t.notBefore.Sub(seen.Now)}
+	if seen.Now.Before(w.notBefore) {
+		return w, Move{Sleep: w.notBefore.Sub(seen.Now)}
 	}
-	return t, Move{Take: true}
+	return w, Move{Take: true}
 }
 
 // Blocked returns the move that follows an attempt that found a file in use.
 // The sleep doubles each time.
-func (t Turn) Blocked(now time.Time) (Turn, Move) {
-	if t.BlockedAt.IsZero() {
-		t.BlockedAt = now
+func (w Waiter) Blocked(now time.Time) (Waiter, Move) {
+	if w.BlockedAt.IsZero() {
+		w.BlockedAt = now
 	}
-	t.ahead = ""
-	t.Passed = "" // those ahead could not have taken the lock either
-	return t, Move{Sleep: min(t.Poll, time.Millisecond+now.Sub(t.BlockedAt))}
+	w.ahead = ""
+	w.Passed = "" // those ahead could not have taken the lock either
+	return w, Move{Sleep: min(w.Poll, time.Millisecond+now.Sub(w.BlockedAt))}
 }
