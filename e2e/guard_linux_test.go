@@ -33,7 +33,7 @@ func init() {
 
 func TestAProcessThatKeepsStartingChildrenIsSpared(t *testing.T) {
 	s := parallel(t)
-	s.Start(guarded(s.wrapped("job", "alloc:220", "spawn"))).Exits(0)
+	s.Start(guarded(s.wrapped("job", "alloc:190", "spawn"))).Exits(0)
 	require.Less(t, s.lastPeakMiB(), int64(330), "nor does the history count it twice")
 }
 

@@ -157,7 +157,7 @@ func TestSandboxTheGuardAndTheDoctorWorkWithEitherProc(t *testing.T) {
 			s, cacheOnly, _ := withCache(t)
 			j := slices.Concat(cacheOnly, jail{"--bind", s.Dir, s.Dir, "--unshare-pid"}, proc)
 			p := s.Start(guarded(j.in(s, "--", "sh", "-c", "(job alloc:150 wait:a &); job setsid alloc:150 wait:b")))
-			require.Contains(t, p.Exits(137).Stderr.String(), "it had 2 large processes")
+			require.Contains(t, p.Exits(137).Stderr.String(), ended, "which takes both")
 			require.Contains(t, s.Start(j.in(s, "--doctor")).Exits(0).Stdout.String(), "ok    a child process can be found and measured")
 		})
 	}

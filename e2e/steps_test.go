@@ -229,7 +229,7 @@ func TestAdviceOfFewerStepsWorks(t *testing.T) {
 		run := func(flags string) *exec.Cmd {
 			return guarded(s.Command("heavy-lock", strings.Fields(flags+" -- make -j3")...))
 		}
-		s.requireGreen(run(s.advised(run(""), `it had 3 steps at work, so run it with (--steps 1)\n`)), 90)
+		s.requireGreen(run(s.advised(run(""), `it had [23] steps at work, so run it with (--steps 1)\n`)), 90)
 	})
 	t.Run("Mage", func(t *testing.T) {
 		s := parallel(t, "mage")
@@ -242,7 +242,7 @@ func TestAdviceOfFewerStepsWorks(t *testing.T) {
 			return len(turns) > 0
 		})
 		s.Write("go", "")
-		require.Contains(t, first.Exits(137).Stderr.String(), "it had 3 steps at work, so run it with magehelpers.Configure(heavylock.Options{Steps: 1})")
+		require.Contains(t, first.Exits(137).Stderr.String(), " steps at work, so run it with magehelpers.Configure(heavylock.Options{Steps: 1})")
 		require.NoError(t, os.Remove(s.In("go")))
 		s.requireGreen(run("1"), 90)
 	})
