@@ -94,3 +94,10 @@ func TestABadIdleOrStepsIsAUsageError(t *testing.T) {
 	require.Contains(t, s.Start(s.Command("heavy-lock", "--steps", "many", "--", "job", "note:ran")).Exits(2).Stderr.String(), "--steps takes off, or ")
 	require.Empty(t, s.Read("log"))
 }
+
+func TestStatusSaysThatAHolderWouldGiveWay(t *testing.T) {
+	s := parallel(t)
+	s.holding(locktest.With(s.wrapped(), "HEAVY_LOCK_IDLE=1h"))
+	s.waiting(s.wrapped("true"))
+	require.Contains(t, s.status(), "\nthe holder will give way if it is idle for 1h0m0s\n")
+}

@@ -74,3 +74,14 @@ func TestTheMachinesMemoryBindsWhateverTheBudget(t *testing.T) {
 	s.holding(locktest.With(s.needing("1M"), boundless))
 	s.waiting(locktest.With(s.needing("100T", "true"), boundless)).Stderr.Await("the first in line needs 100.0 TiB, and the machine has ")
 }
+
+func TestPagesThatForksShareCountOnceWhenTheirParentHasGone(t *testing.T) {
+	s := parallel(t, "perl")
+	const forks = `vec($filled, 100 << 20, 8) = 1; for (1..6) { fork or do { <STDIN>; exit } } kill KILL => $$`
+	p := s.Start(s.needing("1M", "sh", "-c", `perl -e "$0"; exec job alloc:20 wait`, forks))
+	s.AwaitPID("pid")
+	s.awaitUse(120)
+	s.Write("go", "")
+	p.Exits(0)
+	require.Less(t, s.lastPeakMiB(), int64(200))
+}

@@ -31,7 +31,12 @@ func newNeed(spec Spec, subject history.Subject) *need {
 
 // terms returns the run's terms, by what is known now.
 func (n *need) terms() record.Terms {
-	terms := record.Terms{Namespace: proc.Namespace(), Key: n.subject.Key, Need: n.spec.Need}
+	terms := record.Terms{
+		Namespace:      proc.Namespace(),
+		Key:            n.subject.Key,
+		Need:           n.spec.Need,
+		GiveWayAfterMs: n.spec.giveWayAfter().Milliseconds(),
+	}
 	if n.estimator == nil {
 		terms.WhyAlone = n.spec.WhyAlone
 		return terms

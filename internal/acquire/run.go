@@ -109,26 +109,22 @@ func (r *Run) readStartTime() (err error) {
 
 // holdConfig describes the run to the hold that it is about to begin.
 func (r *Run) holdConfig() holding.Config {
-	config := holding.Config{
-		Lock:        r.lock,
-		RunID:       r.spec.ID,
-		Subject:     r.need.subject,
-		Arrived:     r.self.StartedAt,
-		History:     history.Store(r.spec.History),
-		Pace:        r.spec.Pace,
-		Caller:      r.spec.Caller,
-		Steps:       r.spec.Steps,
-		Guard:       r.spec.Guard && r.need.budget > 0,
-		Budget:      r.need.budget,
-		Need:        r.self.Terms.Need,
-		NeedGiven:   r.spec.Need > 0,
-		NeedGuessed: r.need.isGuess(),
-		Say:         r.explainer.Say,
-		LeaveLine:   r.place.leave,
+	return holding.Config{
+		Lock:         r.lock,
+		RunID:        r.spec.ID,
+		Subject:      r.need.subject,
+		Arrived:      r.self.StartedAt,
+		History:      history.Store(r.spec.History),
+		Pace:         r.spec.Pace,
+		Caller:       r.spec.Caller,
+		Steps:        r.spec.Steps,
+		GiveWayAfter: r.spec.giveWayAfter(),
+		Guard:        r.spec.Guard && r.need.budget > 0,
+		Budget:       r.need.budget,
+		Need:         r.self.Terms.Need,
+		NeedGiven:    r.spec.Need > 0,
+		NeedGuessed:  r.need.isGuess(),
+		Say:          r.explainer.Say,
+		LeaveLine:    r.place.leave,
 	}
-	// A need or "alone" is how a client of Docker says that its work is done elsewhere.
-	if !config.NeedGiven && !r.spec.WhyAlone.WasAsked() {
-		config.GiveWayAfter = r.spec.Idle
-	}
-	return config
 }

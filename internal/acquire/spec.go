@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
@@ -143,4 +144,13 @@ func (s *Spec) applyRules(whole, first settings.Need) {
 func (s *Spec) beAlone(why record.WhyAlone) {
 	s.Slots = 1
 	s.WhyAlone = why
+}
+
+// giveWayAfter is the setting idle, or 0 for a run that keeps the lock all the same. A
+// need or "alone" is how a client of Docker says that its work is done elsewhere.
+func (s Spec) giveWayAfter() time.Duration {
+	if s.Need > 0 || s.WhyAlone.WasAsked() {
+		return 0
+	}
+	return s.Idle
 }

@@ -31,6 +31,9 @@ func StatusNotes(f *forecast.Forecast, facts Facts) (notes []string) {
 		if n := waitingSteps(facts.LockPath, row); n > 0 && row.Terms.IdleSinceMs == 0 {
 			notes = append(notes, "in "+nameHolder(row)+", "+stepsWait(n, "the"))
 		}
+		if after := record.Duration(row.Terms.GiveWayAfterMs); after > 0 && len(f.Line) > 0 {
+			notes = append(notes, fmt.Sprintf("%s will give way if it is idle for %v", nameHolder(row), after))
+		}
 	}
 	notes = append(notes, whyFirstWaits(f))
 	notes = append(notes, aloneNotes(f, facts)...)

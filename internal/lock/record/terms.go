@@ -11,10 +11,11 @@ import (
 // gate's copy and in its note. A field is zero where a run did not say, as an older
 // release does not. docs/protocol.md has the keys.
 type Terms struct {
-	Namespace int64 // the pid namespace that the pid belongs to
-	Key       int64 // by which the history knows its command
-	Need      int64 // bytes
-	WhyAlone  WhyAlone
+	Namespace      int64 // the pid namespace that the pid belongs to
+	Key            int64 // by which the history knows its command
+	Need           int64 // bytes
+	WhyAlone       WhyAlone
+	GiveWayAfterMs int64 // how long its command must be idle to give way, if it ever does
 
 	// Only a run that shares has these.
 	Slots     int64
@@ -94,6 +95,7 @@ func (t *Terms) fixedFields() []field {
 		{"key", &t.Key},
 		{"needBytes", &t.Need},
 		{"whyAlone", (*int64)(&t.WhyAlone)},
+		{"giveWayAfterMs", &t.GiveWayAfterMs},
 		{"slots", &t.Slots},
 		{"budgetBytes", &t.Budget},
 		{"needGiven", &t.NeedGiven},

@@ -103,8 +103,11 @@ func (m *Meter) unseen() int64 {
 func (m *Meter) isOutdated(estimated Usage) bool {
 	doubt := estimated.Unseen
 	for pid, p := range m.members {
-		r, _ := m.readingOf(pid)
+		r, valid := m.readingOf(pid)
 		doubt += max(0, p.mappedBytes-r.mappedBytes)
+		if p.forked && !valid { // it may share more with other forks than with its parent
+			doubt += m.estimate(pid)
+		}
 	}
 	return doubt > max(negligible, estimated.Bytes/20)
 }

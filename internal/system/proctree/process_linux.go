@@ -21,7 +21,7 @@ func examine(pid int) (process, bool) {
 	if err != nil || stat.Zombie() {
 		return process{}, false
 	}
-	bytes, mappedBytes := cheapFigures(readMemoryFile(pid, "status", "\nVmRSS:"))
+	bytes, mappedBytes, detailed := cheapFigures(readMemoryFile(pid, "status", "\nVmRSS:"))
 	return process{
 		started:      stat.StartTicks,
 		parent:       stat.Parent,
@@ -29,7 +29,7 @@ func examine(pid int) (process, bool) {
 		session:      stat.Session,
 		threads:      stat.Threads,
 		stopped:      stat.Stopped(),
-		forked:       stat.Flags&forkedWithoutExec != 0,
+		forked:       stat.Flags&forkedWithoutExec != 0 || !detailed, // gVisor has no flags, so any may be
 		cpu:          time.Duration(stat.CPUTicks) * time.Second / procfs.TicksPerSecond,
 		bytes:        bytes,
 		mappedBytes:  mappedBytes,
@@ -51,14 +51,14 @@ func readMemoryFile(pid int, name, label string) []byte {
 	return nil
 }
 
-// cheapFigures reads /proc/PID/status.
-func cheapFigures(status []byte) (all, mapped int64) {
+// cheapFigures reads /proc/PID/status. Under gVisor that is not detailed, and has only the total.
+func cheapFigures(status []byte) (all, mapped int64, detailed bool) {
 	field := func(name string) int64 { return procfs.NumberAfter(status, "\n"+name+":") << 10 }
-	if !bytes.Contains(status, []byte("\nRssAnon:")) { // gVisor gives only the total
-		return field("VmRSS"), 0
+	if !bytes.Contains(status, []byte("\nRssAnon:")) {
+		return field("VmRSS"), 0, false
 	}
 	mapped = field("RssShmem")
-	return field("RssAnon") + field("VmSwap") + mapped, mapped
+	return field("RssAnon") + field("VmSwap") + mapped, mapped, true
 }
 
 // readExactly reports false if the kernel does not say.

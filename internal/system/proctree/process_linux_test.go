@@ -31,10 +31,11 @@ func TestAGroupHasItsOrphansAndNoDaemon(t *testing.T) {
 }
 
 func TestWhatAStatusFileCounts(t *testing.T) {
-	all, mapped := cheapFigures([]byte("Name:\tx\nVmRSS:\t 999 kB\nRssAnon:\t 100 kB\nRssFile:\t 879 kB\nRssShmem:\t 20 kB\nVmSwap:\t 3 kB\n"))
+	all, mapped, _ := cheapFigures([]byte("Name:\tx\nVmRSS:\t 999 kB\nRssAnon:\t 100 kB\nRssFile:\t 879 kB\nRssShmem:\t 20 kB\nVmSwap:\t 3 kB\n"))
 	require.Equal(t, []int64{123 << 10, 20 << 10}, []int64{all, mapped})
-	all, _ = cheapFigures([]byte("Name:\tgVisor\nVmSize:\t900 kB\nVmRSS:\t50 kB\nVmData:\t70 kB\n"))
+	all, _, detailed := cheapFigures([]byte("Name:\tgVisor\nVmSize:\t900 kB\nVmRSS:\t50 kB\nVmData:\t70 kB\n"))
 	require.EqualValues(t, 50<<10, all)
+	require.False(t, detailed)
 }
 
 func TestATreeDoesNotTakeALaterOwnerOfItsPIDForItsRoot(t *testing.T) {
