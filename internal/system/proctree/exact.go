@@ -44,6 +44,9 @@ const (
 	generous = 10
 	// firstAllowance lets a young tree be read at once.
 	firstAllowance = 100 * time.Millisecond
+
+	mostPerProcess = 200 * time.Microsecond
+	mostPerMiB     = 15 * time.Microsecond
 )
 
 // allows reports whether another reading fits, if it costs what the last one did.
@@ -52,6 +55,17 @@ func (r *ration) allows(oneIn time.Duration) bool {
 		r.began = time.Now()
 	}
 	return r.spent+r.last < firstAllowance+time.Since(r.began)/oneIn
+}
+
+// charge counts a reading that took so long. What is past the most that it can cost
+// was spent waiting for a processor, and must not put off the next one for minutes.
+func (r *ration) charge(took time.Duration, read map[int]process) {
+	var most time.Duration
+	for _, p := range read {
+		most += mostPerProcess + mostPerMiB*time.Duration(p.bytes>>20)
+	}
+	r.last = min(took, most)
+	r.spent += r.last
 }
 
 // readingOf returns a member's last reading, if that is of the program that it runs now.
@@ -67,7 +81,23 @@ func (m *Meter) estimate(pid int) int64 {
 	if r, valid := m.readingOf(pid); valid {
 		return max(0, p.bytes-r.discount)
 	}
-	return beyondParent(p, m.members[p.parent].bytes)
+	return beyondParent(p, m.sourceBytes(pid))
+}
+
+// sourceBytes returns the size of the member that a fork has its pages in common with.
+// That is its parent. Of the forks that have lost theirs, the first stands in for it.
+func (m *Meter) sourceBytes(pid int) int64 {
+	p := m.members[pid]
+	bytes := m.members[p.parent].bytes
+	if bytes > 0 || !p.forked || p.bytes <= small {
+		return bytes
+	}
+	for otherPID, other := range m.members {
+		if otherPID < pid && other.forked && m.members[other.parent].bytes == 0 {
+			bytes = max(bytes, other.bytes)
+		}
+	}
+	return bytes
 }
 
 // beyondParent guesses what a process adds to its parent's bytes: all that it has,
@@ -158,10 +188,10 @@ func (m *Meter) Confirm() (bytes int64) {
 		bytes += exactBytes
 		// What it has taken since the sample is no reason for a discount.
 		discount := max(0, min(before[pid].bytes, p.bytes)-exactBytes)
+		p.faultedBytes = before[pid].faultedBytes // the reading may have missed later ones
 		m.readings[pid] = reading{process: p, discount: discount, lazy: exact[pid].lazy}
 	}
-	m.ration.last = time.Since(began)
-	m.ration.spent += m.ration.last
+	m.ration.charge(time.Since(began), before)
 	return bytes
 }
 
