@@ -239,7 +239,7 @@ func TestCompatTheNewKeysOnlyGetAWarning(t *testing.T) {
 func TestCompatAReleasedRunPassesAStepsAddressOn(t *testing.T) {
 	s := beside(t, version3)
 	locktest.Need(t, "make")
-	s.writeMatrix("job "+workSteps("w$NAME"), "")
+	s.writeMatrix(pieceOfWork, "")
 	s.requireTakeTurns(s.Start(withSteps("2", s.wrapped(version3, "--", "make", "-j3"))), 3, 2)
 }
 

@@ -22,14 +22,14 @@ func installNodeTools(t *testing.T) string {
 }
 
 // writeTurborepo writes a repository with nothing in it about the lock. The build of
-// each package is job with the steps of workSteps.
+// each package is a pieceOfWork.
 func (s sandbox) writeTurborepo(packages int) {
 	s.Write("package.json", `{"name": "root", "packageManager": "pnpm@10.34.10", "scripts": {"build": "turbo run build"}}`)
 	s.Write("pnpm-workspace.yaml", "packages: ['packages/*']\n")
 	s.Write("turbo.json", `{"tasks": {"build": {}}}`)
 	for i := range packages {
 		s.Write(fmt.Sprintf("packages/p%d/package.json", i),
-			fmt.Sprintf(`{"name": "p%d", "scripts": {"build": "cd ../.. && job %s"}}`, i, workSteps(fmt.Sprint("w", i))))
+			fmt.Sprintf(`{"name": "p%d", "scripts": {"build": "cd ../.. && NAME=%d && %s"}}`, i, i, pieceOfWork))
 	}
 }
 

@@ -18,8 +18,8 @@ import (
 
 func withSteps(n string, cmd *exec.Cmd) *exec.Cmd { return locktest.With(cmd, "HEAVY_LOCK_STEPS="+n) }
 
-// workSteps are job's steps for one piece of work, which lasts until <name>go exists.
-func workSteps(name string) string { return "note:in wait:" + name + " note:out" }
+// pieceOfWork is a shell command that lasts until the file w${NAME}go exists.
+const pieceOfWork = "job note:in wait:w$NAME note:out"
 
 // mostAtOnce reads a log of "in" and "out".
 func mostAtOnce(log string) (most int) {
@@ -31,7 +31,7 @@ func mostAtOnce(log string) (most int) {
 	return most
 }
 
-// requireTakeTurns lets pieces of work, made with workSteps, end one at a time. It
+// requireTakeTurns lets pieces of work, made with pieceOfWork, end one at a time. It
 // requires that limit of them are at work whenever that many are left, and never more.
 func (s sandbox) requireTakeTurns(p *locktest.Process, pieces, limit int) {
 	s.T.Helper()
@@ -86,7 +86,7 @@ func TestStepsTakeTurnsInEveryTool(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := parallel(t, "make", "task", "mage", "perl")
-			s.writeMatrix("job "+workSteps("w$NAME"), "job "+workSteps("w$NAME"))
+			s.writeMatrix(pieceOfWork, pieceOfWork)
 			s.requireTakeTurns(s.Start(start(s)), 3, 2)
 		})
 	}
@@ -106,7 +106,7 @@ func TestWithNoLimitAllStepsStartAtOnce(t *testing.T) {
 	for name, flags := range map[string]string{"nothing set": "", "off": "--steps off"} {
 		t.Run(name, func(t *testing.T) {
 			s := parallel(t, "make")
-			s.writeMatrix("job "+workSteps("w$NAME"), "")
+			s.writeMatrix(pieceOfWork, "")
 			cmd := s.Command("heavy-lock", strings.Fields(flags+" -- make -j3")...)
 			if flags != "" {
 				withSteps("1", cmd)
