@@ -102,6 +102,12 @@ func (w Waiter) Note() (record.Note, bool) {
 	return record.DecodeNote(data)
 }
 
+// Length returns the number of tickets, without asking whose owners live.
+func (l Line) Length() int {
+	names, _ := l.tickets()
+	return len(names)
+}
+
 // Waiters yields those in line, next first, and changes nothing. A run's ticket
 // stays in the line for a moment after it has the lock.
 func (l Line) Waiters() iter.Seq[Waiter] { return l.waitersBefore(endOfLine) }

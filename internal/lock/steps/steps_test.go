@@ -140,6 +140,34 @@ func TestRandomTreesOfStepsFinishWithinTheirTurns(t *testing.T) {
 	}
 }
 
+func TestACrowdOfStepsFindsThatTheOneAtWorkWasKilled(t *testing.T) {
+	const crowd = 60
+	s := locktest.New(t)
+	folder := Of(s.Path, "0a")
+	limit, err := folder.SetLimit(1)
+	require.NoError(t, err)
+	killed := folder.NewStep(Chain("").NewChild())
+	killed.StartAtOnce()
+	ctx, cancel := context.WithTimeout(context.Background(), locktest.Patience)
+	defer cancel()
+	results := make(chan error, crowd)
+	for range crowd {
+		go func() {
+			step := folder.NewStep(Chain("").NewChild())
+			err := step.Wait(ctx, 100*time.Millisecond)
+			step.Done()
+			results <- err
+		}()
+	}
+	require.Eventually(t, func() bool { return folder.Waiting() == crowd }, locktest.Patience, 10*time.Millisecond)
+	filelock.Close(killed.turn)
+	for range crowd {
+		require.NoError(t, <-results)
+	}
+	limit.Lift()
+	s.RequireClean()
+}
+
 func TestTidySparesALiveRunAndWhatIsNotOurs(t *testing.T) {
 	s := locktest.New(t)
 	live, err := Of(s.Path, "0a").SetLimit(1)

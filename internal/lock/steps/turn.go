@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"time"
@@ -34,7 +35,7 @@ func (s *Step) Waited() bool { return s.waited }
 
 // Wait returns once the step has a turn, or the turns cannot be reached, as when the
 // outer run has set no limit or has left. It fails only if ctx ends. Either way the
-// caller must call Done. A step that is killed rings no bell, so it also looks every poll.
+// caller must call Done. A step that is killed rings no bell, so it also looks about every poll.
 func (s *Step) Wait(ctx context.Context, poll time.Duration) error {
 	if over := s.attempt(ctx); over {
 		return ctx.Err()
@@ -48,7 +49,7 @@ func (s *Step) Wait(ctx context.Context, poll time.Duration) error {
 	for {
 		bell := line.NoBell
 		if posted := ticket.Post(); !posted { // a new ticket may have missed a bell
-			bell = ticket.Sleep(ctx, poll)
+			bell = ticket.Sleep(ctx, s.folder.spread(poll))
 		}
 		if over := s.attempt(ctx); over {
 			return ctx.Err()
@@ -57,6 +58,13 @@ func (s *Step) Wait(ctx context.Context, poll time.Duration) error {
 			s.ringNext()
 		}
 	}
+}
+
+// spread lengthens a poll at random when many steps wait. One step's look clears a
+// killed one away for all, so between them they need not look as often.
+func (f Folder) spread(poll time.Duration) time.Duration {
+	const stepsPerPoll = 25
+	return poll + time.Duration(f.line().Length()/stepsPerPoll)*rand.N(poll)
 }
 
 // StartAtOnce takes a turn whether or not one is free. The caller must call Done.
