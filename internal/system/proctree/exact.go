@@ -50,11 +50,12 @@ const (
 )
 
 // allows reports whether another reading fits, if it costs what the last one did.
+// Within the first allowance any does, since the last may have caught a tree half grown.
 func (r *ration) allows(oneIn time.Duration) bool {
 	if r.began.IsZero() {
 		r.began = time.Now()
 	}
-	return r.spent+r.last < firstAllowance+time.Since(r.began)/oneIn
+	return r.spent < firstAllowance || r.spent+r.last < firstAllowance+time.Since(r.began)/oneIn
 }
 
 // charge counts a reading that took so long. What is past the most that it can cost

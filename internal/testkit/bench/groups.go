@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -90,7 +91,8 @@ func (b bench) settingsFile() {
 	must(os.MkdirAll(folder, 0o777))
 	must(os.WriteFile(filepath.Join(folder, "config.toml"), []byte(content), 0o644))
 	free := interleaved(2000, b.with("XDG_CONFIG_HOME="+filepath.Dir(folder)).free(b.ours), b.free(b.ours))
-	b.row("a settings file adds to a free lock", free[0].median()-free[1].median(), 0.3, "ms", "")
+	noise := math.Hypot(free[0].noise(), free[1].noise())
+	b.row("a settings file adds to a free lock", free[0].median()-free[1].median(), 0.3+noise, "ms", fmt.Sprintf("noise %.2f", noise))
 }
 
 // longLine compares the hand-offs of a line of 200 with those of one of 20.

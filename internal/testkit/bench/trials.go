@@ -115,25 +115,29 @@ func (b bench) afterKill(l locker) func() time.Duration {
 	}
 }
 
-// The trees whose sampling is measured. Each lasts 19 seconds, and keeps a processor
-// busy, since a quiet tree is sampled less often.
+// The trees whose sampling is measured. Each prints a line once it is full grown, and
+// then keeps a processor busy for 19 seconds, since a quiet tree is sampled less often.
 var (
-	fiftyProcesses = []string{"sh", "-c", "for i in $(seq 48); do sleep 19 & done; perl -e 'alarm 19; 1 while 1'; wait"}
+	fiftyProcesses = []string{"sh", "-c", "for i in $(seq 48); do sleep 19 & done; echo; perl -e 'alarm 19; 1 while 1'; wait"}
 	// Each fork copies a page of its parent's every millisecond.
-	eightForks = []string{"perl", "-e", `$end = time + 20; vec($filled, 2 << 30, 8) = 1;
+	eightForks = []string{"perl", "-e", `vec($filled, 2 << 30, 8) = 1; $end = time + 21;
 		for (1..8) { fork or do { while (time < $end) { vec($filled, $page++ << 12, 8) = 1; select undef, undef, undef, 0.001 } exit } }
-		1 while time < $end; 1 while wait > 0`}
+		syswrite STDOUT, "\n"; 1 while time < $end; 1 while wait > 0`}
 )
 
 // sampling returns the percentage of a core that a holder uses over one of those trees,
-// once the quick samples of the first seconds are over.
+// once it has grown and the quick samples of the first seconds are over.
 func (b bench) sampling(tree []string) float64 {
 	const (
 		settle = 6 * time.Second
 		watch  = 12 * time.Second
 	)
 	cmd := b.command(b.ours, tree...)
+	grown, err := cmd.StdoutPipe()
+	must(err)
 	must(cmd.Start())
+	_, err = fmt.Fscanln(grown)
+	must(err)
 	time.Sleep(settle)
 	before := cpuTime(cmd.Process.Pid)
 	time.Sleep(watch)
