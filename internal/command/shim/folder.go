@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/heavylock/heavy-lock/internal/command/rule"
-	"github.com/heavylock/heavy-lock/internal/system/filelock"
+	"github.com/heavylock/heavy-lock/internal/system/livefile"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
@@ -79,26 +80,17 @@ func Install(folder string, change func(old []rule.Rule) []rule.Rule) error {
 
 // lockFolder makes the folder if need be, and waits until no other process is changing it.
 func lockFolder(folder string) (unlock func(), err error) {
-	const patience = time.Minute
 	if err := safefile.MakeFolders(folder, 0o777); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
 	path := filepath.Join(folder, lockName)
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(10 * time.Millisecond) {
-		file, err := safefile.OpenPrivate(path, os.O_RDWR)
-		if err != nil {
-			return nil, err
-		}
-		err = filelock.Try(file)
-		if !errors.Is(err, filelock.ErrHeld) && filelock.InPlace(file) { // a disk without locks does without
-			return func() {
-				_ = safefile.Remove(path)
-				filelock.Close(file)
-			}, nil
-		}
-		filelock.Close(file)
+	file, err := livefile.LockMutex(ctx, path)
+	if errors.Is(err, errors.ErrUnsupported) { // a disk without locks does without
+		return func() { _ = safefile.Remove(path) }, nil
 	}
-	return nil, &safefile.InUseError{Path: path}
+	return func() { livefile.Remove(file) }, err
 }
 
 // write changes a folder from one manifest to another. It goes in an order in which

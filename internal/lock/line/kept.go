@@ -1,20 +1,27 @@
 package line
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/system/filelock"
+	"github.com/heavylock/heavy-lock/internal/system/livefile"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
 const (
 	// keptFor is how long a place is kept after its run has gone.
 	keptFor = 2 * time.Minute
+	// awayFor is how long after its run has gone a place holds others back.
+	awayFor = 30 * time.Second
 	// touchEvery is how often a waiter marks its place as still in use.
 	touchEvery = 10 * time.Second
 )
@@ -25,16 +32,40 @@ const (
 // the lock, where nothing may stay once nobody waits.
 type Places string
 
-// A Place is a waiter's arrival, kept for its retry. It is an empty file called
-// <owner>-<arrival>, which is locked while a run waits in it. The file's time says
-// when that run was last alive. The methods do nothing on a nil Place.
+// A Place is a waiter's arrival, kept for its retry. It is a file called <owner>-<arrival>,
+// which is live while a run waits in it. The file's time says when that run was last alive.
+// The methods do nothing on a nil Place.
 type Place struct {
 	Arrival int64
 
 	file     *os.File
 	touched  time.Time
 	reserved bool
-	notePath string // what Reserve wrote, if anything
+}
+
+// An Away is a waiter that is out of the line between two tries, and is expected back. In a
+// shared hold, those behind it would otherwise fill the room that it waits for. This is what
+// its place's file says.
+type Away struct {
+	Line  string       `json:"line"`  // the folder, since one user may have several locks
+	Order string       `json:"order"` // as for [Waiter.Order]
+	Terms record.Terms `json:"terms"`
+}
+
+// parsePlace reads the name of a place's file.
+func parsePlace(name string) (owner string, arrival int64, ok bool) {
+	owner, digits, _ := strings.Cut(name, "-")
+	arrival, err := strconv.ParseInt(digits, 10, 64)
+	return owner, arrival, err == nil
+}
+
+// unusedFor returns how long ago a run was last alive in a place.
+func (p Places) unusedFor(name string) time.Duration {
+	info, err := os.Lstat(filepath.Join(string(p), name))
+	if err != nil {
+		return math.MaxInt64
+	}
+	return time.Since(info.ModTime()).Abs()
 }
 
 // Resume takes the earliest place that was left for an owner, or returns nil. On
@@ -43,61 +74,71 @@ func (p Places) Resume(owner string) (found *Place) {
 	if p == "" {
 		return nil
 	}
-	entries, _ := os.ReadDir(string(p))
-	p.clearAwayNotes(entries)
+	names := safefile.List(string(p))
+	slices.Sort(names)
 	now := Arrival()
-	for _, entry := range entries {
-		leftFor, digits, _ := strings.Cut(entry.Name(), "-")
-		arrival, err := strconv.ParseInt(digits, 10, 64)
-		if err != nil {
-			continue
-		}
-		info, err := entry.Info()
-		if err != nil || info.Size() > 0 {
-			continue
-		}
-		// An arrival in the future is from before the machine was restarted.
-		expired := time.Since(info.ModTime()).Abs() > keptFor || arrival > now
+	for _, name := range names {
+		leftFor, arrival, isPlace := parsePlace(name)
 		switch {
-		case expired:
-			p.open(entry.Name(), arrival).Remove()
+		case !isPlace:
+		case p.unusedFor(name) > keptFor || arrival > now: // the future is from before the machine was restarted
+			livefile.RemoveIfDead(filepath.Join(string(p), name))
 		case leftFor == owner && found == nil:
-			found = p.open(entry.Name(), arrival)
+			found = p.Keep(owner, arrival)
 		}
 	}
 	return found
 }
 
-// open takes a place that exists, or returns nil if a run waits in it.
-func (p Places) open(name string, arrival int64) *Place {
-	file, err := safefile.Open(filepath.Join(string(p), name), os.O_RDWR)
-	if err != nil {
-		return nil
-	}
-	return lockPlace(file, arrival)
-}
-
-// Keep makes a new place for an owner, or returns nil if it cannot.
+// Keep takes an owner's place, and makes it if need be. It returns nil if it cannot, as
+// when another run waits in that place.
 func (p Places) Keep(owner string, arrival int64) *Place {
 	if p == "" {
 		return nil
 	}
-	name := fmt.Sprintf("%s-%0*d", owner, arrivalDigits, arrival)
-	file, err := safefile.OpenPrivate(filepath.Join(string(p), name), os.O_RDWR)
+	file, err := safefile.OpenPrivate(filepath.Join(string(p), owner+"-"+order(arrival, false)), os.O_RDWR)
 	if err != nil {
 		return nil
 	}
-	return lockPlace(file, arrival)
-}
-
-// lockPlace makes an open file this run's place, or closes it and returns nil.
-func lockPlace(file *os.File, arrival int64) *Place {
-	if err := filelock.Try(file); err != nil || !filelock.InPlace(file) {
-		_ = file.Close()
+	if err := livefile.Claim(file); err != nil {
 		return nil
 	}
-	filelock.Announce(file)
 	return &Place{Arrival: arrival, file: file}
+}
+
+// Reserve makes the place hold back those who would pass it while its run is away.
+// ticket must be that of the run in the place. Only the first call does anything.
+func (p *Place) Reserve(ticket *Ticket) {
+	if p == nil || p.reserved {
+		return
+	}
+	p.reserved = true
+	data, _ := json.Marshal(Away{Line: ticket.line.folder, Order: ticket.Order(), Terms: ticket.note.Terms})
+	// An earlier try's text is written over, and never cut off first, so that there is no
+	// moment at which the place says nothing.
+	info, err := p.file.Stat()
+	if err == nil {
+		_, _ = p.file.WriteAt(fmt.Appendf(nil, "%-*s", info.Size(), data), 0)
+	}
+}
+
+// Away returns, in order, those who have left a line from before an order. present
+// lists the orders of those who are known to be in it, which spares their files.
+func (p Places) Away(l Line, before string, present []string) (all []Away) {
+	for _, name := range safefile.List(string(p)) {
+		_, arrival, isPlace := parsePlace(name)
+		if !isPlace || slices.Contains(present, order(arrival, false)) || p.unusedFor(name) >= awayFor {
+			continue
+		}
+		var away Away
+		data, live := livefile.Read(filepath.Join(string(p), name))
+		err := json.Unmarshal(data, &away)
+		if err == nil && !live && away.Line == l.folder && away.Order < before {
+			all = append(all, away)
+		}
+	}
+	slices.SortFunc(all, func(a, b Away) int { return strings.Compare(a.Order, b.Order) })
+	return all
 }
 
 // Touch records, now and then, that the run is still waiting. A run that is
@@ -123,12 +164,7 @@ func (p *Place) Leave() {
 
 // Remove gives the place up for good.
 func (p *Place) Remove() {
-	if p == nil {
-		return
-	}
-	_ = safefile.Remove(p.file.Name())
-	filelock.Close(p.file)
-	if p.notePath != "" {
-		_ = safefile.Remove(p.notePath)
+	if p != nil {
+		livefile.Remove(p.file)
 	}
 }

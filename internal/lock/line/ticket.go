@@ -34,7 +34,7 @@ func NewTicket(l Line, id string, note record.Note, arrival int64, first bool) *
 }
 
 // order returns the start of a ticket's name. One that goes first has a plus sign
-// for its leading zero, which every release sorts before a digit.
+// for its leading zero, which sorts before a digit.
 func order(arrival int64, first bool) string {
 	digits := fmt.Sprintf("%0*d", arrivalDigits, arrival)
 	if first {

@@ -11,15 +11,13 @@ package share
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/system/filelock"
+	"github.com/heavylock/heavy-lock/internal/system/livefile"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
@@ -61,30 +59,16 @@ func (f Folder) Lists(id string) bool {
 // where a sandbox hides the process. Outside the mutex, a note that seems dead
 // may be one that is being written.
 func (f Folder) readNotes() (live []Listing, dead []string) {
-	folder, err := safefile.OpenFolder(f.path)
-	if err != nil {
-		return nil, nil
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0)
-	for _, name := range names {
+	for _, name := range safefile.List(f.path) {
 		id, isNote := strings.CutSuffix(name, noteSuffix)
 		if !isNote {
 			continue
 		}
-		file, err := safefile.Open(f.file(name), os.O_RDONLY)
-		if errors.Is(err, fs.ErrPermission) { // its owner died before the chmod
-			dead = append(dead, name)
-		}
-		if err != nil {
-			continue
-		}
-		if note, ok := readNote(file); ok && filelock.Query(file) == filelock.Held {
+		if note, isLive := readNote(f.file(name)); isLive {
 			live = append(live, Listing{ID: id, Note: note})
 		} else {
 			dead = append(dead, name)
 		}
-		_ = file.Close()
 	}
 	slices.SortFunc(live, func(a, b Listing) int {
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
@@ -92,15 +76,17 @@ func (f Folder) readNotes() (live []Listing, dead []string) {
 	return live, dead
 }
 
-// readNote reads a second time if need be: a read can catch the note's owner halfway
+// readNote tries again if the note is not whole: a read can catch the note's owner halfway
 // through writing over its activity.
-func readNote(file *os.File) (record.Note, bool) {
-	data, _ := safefile.ReadAll(file)
-	if note, ok := record.DecodeNote(data); ok {
-		return note, true
+func readNote(path string) (note record.Note, live bool) {
+	for range safefile.Retries {
+		data, live := livefile.Read(path)
+		note, whole := record.DecodeNote(data)
+		if whole || !live {
+			return note, live
+		}
 	}
-	data, _ = safefile.Reread(file.Name(), file)
-	return record.DecodeNote(data)
+	return record.Note{}, false
 }
 
 // Tidy removes the folder of a hold whose members were all killed.
@@ -108,7 +94,7 @@ func (f Folder) Tidy() {
 	if info, err := os.Lstat(f.path); err != nil || !info.IsDir() {
 		return
 	}
-	if m, err := f.lock(createIfMissing, 0); err == nil {
+	if m, err := f.lock(0); err == nil {
 		m.unlock()
 	}
 }

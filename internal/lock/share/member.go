@@ -9,7 +9,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/system/filelock"
+	"github.com/heavylock/heavy-lock/internal/system/livefile"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
@@ -37,7 +37,7 @@ type Member struct {
 // error means that the lock cannot be shared.
 func Begin(l *lock.Lock, run record.Holder) (*Member, error) {
 	m := &Member{id: run.ID, folder: Of(l.Path())}
-	return m.underMutex(createIfMissing, func(held *mutex) (err error) {
+	return m.underMutex(func(held *mutex) (err error) {
 		if len(held.members()) > 0 {
 			return &safefile.InUseError{Path: m.folder.path}
 		}
@@ -66,7 +66,7 @@ func Begin(l *lock.Lock, run record.Holder) (*Member, error) {
 func Enter(l *lock.Lock, holder *record.Holder, run record.Holder, fits func([]Listing) bool) (*Member, error) {
 	m := &Member{id: run.ID, folder: Of(l.Path())}
 	refused := &safefile.InUseError{Path: m.folder.path}
-	return m.underMutex(mustExist, func(held *mutex) (err error) {
+	return m.underMutex(func(held *mutex) (err error) {
 		// First keep the hold and its keeper from ending, and only then ask
 		// whether they have. The other order would leave a gap.
 		m.lock, err = l.EnterShared(holder)
@@ -95,8 +95,8 @@ func Enter(l *lock.Lock, holder *record.Holder, run record.Holder, fits func([]L
 }
 
 // underMutex makes m a member by calling enter. If that fails, it undoes whatever it did.
-func (m *Member) underMutex(mode openMode, enter func(*mutex) error) (*Member, error) {
-	held, err := m.folder.lock(mode, enterPatience)
+func (m *Member) underMutex(enter func(*mutex) error) (*Member, error) {
+	held, err := m.folder.lock(enterPatience)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +176,7 @@ func (m *Member) PublishIf(activity record.Activity, decide func([]Listing) bool
 		return false
 	}
 	// A member that is stopped inside the mutex must not keep the others from acting.
-	if held, err := m.folder.lock(mustExist, leavePatience); err == nil {
+	if held, err := m.folder.lock(leavePatience); err == nil {
 		defer held.unlock()
 	}
 	if !decide(m.folder.Members()) {
@@ -201,7 +201,7 @@ func (m *Member) Repair() (members int, foundDead bool) {
 	if !foundDead && (len(live) == 0 || m.recordIsTrue(live[0]) || m.lock.Displaced()) {
 		return len(live), false
 	}
-	held, err := m.folder.lock(mustExist, 0)
+	held, err := m.folder.lock(0)
 	if err != nil {
 		return len(live), foundDead // the next call tries again
 	}
@@ -218,7 +218,7 @@ func (m *Member) Repair() (members int, foundDead bool) {
 func (m *Member) Leave() (last bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	held, err := m.folder.lock(createIfMissing, leavePatience)
+	held, err := m.folder.lock(leavePatience)
 	if err != nil {
 		m.closeFiles() // going as a killed member does is always safe
 		return false, nil
@@ -239,11 +239,8 @@ func (m *Member) Leave() (last bool, err error) {
 }
 
 func (m *Member) removeNote() {
-	if m.note != nil {
-		_ = safefile.Remove(m.note.Name())
-		filelock.Close(m.note)
-		m.note = nil
-	}
+	livefile.Remove(m.note)
+	m.note = nil
 }
 
 // closeFiles lets go of whatever the member still has.

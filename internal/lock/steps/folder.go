@@ -12,6 +12,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/system/filelock"
+	"github.com/heavylock/heavy-lock/internal/system/livefile"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
@@ -67,7 +68,7 @@ func (f Folder) trySetLimit(turns int) (*Limit, error) {
 			return nil, err
 		}
 	}
-	file, err := createLocked(f.file(limitName), strconv.AppendInt(nil, int64(turns), 10))
+	file, err := livefile.Create(f.file(limitName), strconv.AppendInt(nil, int64(turns), 10))
 	if err != nil {
 		return nil, err
 	}
@@ -77,24 +78,6 @@ func (f Folder) trySetLimit(turns int) (*Limit, error) {
 		return nil, err
 	}
 	return limit, nil
-}
-
-// createLocked makes a file that others can see to be locked until it is closed.
-func createLocked(path string, data []byte) (*os.File, error) {
-	file, err := safefile.Write(path, data)
-	if err != nil {
-		return nil, err
-	}
-	err = filelock.Try(file)
-	if err == nil && !filelock.InPlace(file) {
-		err = filelock.ErrHeld // somebody has cleared it away meanwhile
-	}
-	if err != nil {
-		_ = safefile.Remove(path)
-		return nil, errors.Join(err, file.Close())
-	}
-	filelock.Announce(file)
-	return file, nil
 }
 
 // Lift removes the folder, and wakes the steps that wait. It must come after the lock
@@ -131,7 +114,7 @@ func (t turnFile) name() string { return string(t.chain) + "-" + strconv.Itoa(t.
 
 // turnFiles lists those of live steps and of killed ones alike.
 func (f Folder) turnFiles() (files []turnFile) {
-	for _, name := range list(f.path) {
+	for _, name := range safefile.List(f.path) {
 		base, isTurn := strings.CutSuffix(name, turnSuffix)
 		chain, digits, _ := strings.Cut(base, "-")
 		if pid, err := strconv.Atoi(digits); isTurn && err == nil {
@@ -152,22 +135,12 @@ func (f Folder) Innermost(chain Chain, pids []int) Chain {
 	return chain
 }
 
-func list(path string) []string {
-	folder, err := safefile.OpenFolder(path)
-	if err != nil {
-		return nil
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0)
-	return names
-}
-
 // Tidy removes the folders of outer runs that were killed.
 func Tidy(lock string) {
 	if _, err := os.Lstat(lock + folderSuffix); err != nil {
 		return
 	}
-	for _, run := range list(lock + folderSuffix) {
+	for _, run := range safefile.List(lock + folderSuffix) {
 		Of(lock, run).tidy()
 	}
 	_ = syscall.Rmdir(lock + folderSuffix)
@@ -177,7 +150,7 @@ func Tidy(lock string) {
 // to use it calls this.
 func (f Folder) tidy() {
 	// Listed before the question, these cannot be the files of a run that begins meanwhile.
-	names := list(f.path)
+	names := safefile.List(f.path)
 	file, err := safefile.Open(f.file(limitName), os.O_RDONLY)
 	switch {
 	case err == nil:

@@ -2,8 +2,6 @@ package steps
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -12,6 +10,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/system/filelock"
+	"github.com/heavylock/heavy-lock/internal/system/livefile"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
@@ -83,7 +82,7 @@ func (s *Step) attempt(ctx context.Context) (over bool) {
 	if err != nil {
 		return true
 	}
-	mutex, err := s.folder.lockMutex(ctx)
+	mutex, err := livefile.LockMutex(ctx, s.folder.file(mutexName))
 	if err != nil {
 		return true
 	}
@@ -106,7 +105,7 @@ func (s *Step) attempt(ctx context.Context) (over bool) {
 
 // takeTurn leaves s.turn nil if it fails, and the step then works without one.
 func (s *Step) takeTurn() {
-	s.turn, _ = createLocked(s.folder.file(turnFile{chain: s.chain, pid: os.Getpid()}.name()), nil)
+	s.turn, _ = livefile.Create(s.folder.file(turnFile{chain: s.chain, pid: os.Getpid()}.name()), nil)
 }
 
 // Done gives the step's turn, if it has one, to the next that can use it.
@@ -142,35 +141,5 @@ func atWork(files []turnFile) []Chain {
 // clearIfDead removes the file of a step that was killed, and reports whether it was.
 // The caller must have the mutex, outside which a new file is not locked yet.
 func (f Folder) clearIfDead(turn turnFile) (dead bool) {
-	path := f.file(turn.name())
-	file, err := safefile.Open(path, os.O_RDONLY)
-	if err == nil {
-		dead = filelock.Query(file) == filelock.Free
-		_ = file.Close()
-	} else {
-		dead = safefile.Missing(err) || errors.Is(err, fs.ErrPermission) // its owner died before the chmod
-	}
-	if dead {
-		_ = safefile.Remove(path)
-	}
-	return dead
-}
-
-// lockMutex returns the mutex's file locked. It orders the taking of turns.
-func (f Folder) lockMutex(ctx context.Context) (*os.File, error) {
-	file, err := safefile.Open(f.file(mutexName), os.O_RDONLY)
-	if err != nil {
-		return nil, err
-	}
-	for began := time.Now(); ctx.Err() == nil; {
-		err := filelock.Try(file)
-		if err == nil {
-			return file, nil
-		}
-		if !errors.Is(err, filelock.ErrHeld) || !filelock.InPlace(file) {
-			return nil, errors.Join(err, file.Close())
-		}
-		time.Sleep(min(100*time.Microsecond+time.Since(began)/4, 100*time.Millisecond))
-	}
-	return nil, errors.Join(ctx.Err(), file.Close())
+	return livefile.RemoveIfDead(f.file(turn.name()))
 }

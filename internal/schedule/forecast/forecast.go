@@ -105,7 +105,7 @@ func (f *Forecast) addHistory(store history.Store) {
 			if row.Terms.Shares() {
 				continue
 			}
-			if row.Terms.Key == 0 { // an older release, or another implementation
+			if row.Terms.Key == 0 { // it is another implementation, or keeps no history
 				row.Terms.Key = history.Identify(row.Command, row.Cwd).Key
 			}
 			rows = append(rows, row)
@@ -147,7 +147,7 @@ func (f *Forecast) schedule() {
 	var indexes []int // in scene.Line, of each planned waiter
 	for _, row := range f.Planned() {
 		for len(away) > 0 && away[0].Order < row.order {
-			job := newRow("", away[0].Note).Job
+			job := newRow("", record.Note{Terms: away[0].Terms}).Job
 			job.Away = true
 			scene.Line = append(scene.Line, job)
 			away = away[1:]

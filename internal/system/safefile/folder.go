@@ -96,3 +96,14 @@ func tryWriting(folder string, link bool) error {
 	second := trial.Name() + "-link"
 	return cmp.Or(os.Link(trial.Name(), second), os.Remove(second))
 }
+
+// List returns the names in a real folder, in no order, or none if it cannot be read.
+func List(path string) []string {
+	folder, err := OpenFolder(path)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0)
+	return names
+}
