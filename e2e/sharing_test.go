@@ -237,11 +237,11 @@ func TestAStoppedKeeperStillEndsWithItsLastMember(t *testing.T) {
 	s.awaitEnd(keeper)
 }
 
-func TestAFailureToJoinIsExplained(t *testing.T) {
+func TestAFailureToEnterIsExplained(t *testing.T) {
 	s := parallel(t)
 	member := s.holding(s.needing("1M"))
 	member.Stop(syscall.SIGSTOP)
 	s.Run("sh", "-c", `rm "$0" && mkdir "$0"`, s.Path+".share/mutex")
 	waiter := s.waiting(s.needing("1M", "true"))
-	waiter.Stderr.Await("heavy-lock: cannot join the shared hold, so waiting for it to end: " + s.Path + ".share/mutex is a folder")
+	waiter.Stderr.Await("heavy-lock: cannot enter the shared hold, so waiting for it to end: " + s.Path + ".share/mutex is a folder")
 }

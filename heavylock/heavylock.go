@@ -26,6 +26,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/request"
 )
 
 // Run starts cmd once it holds the lock, and waits for it. The command can join
@@ -40,7 +41,7 @@ import (
 // error matches [ErrOutOfMemory]. Any other is an [*Error].
 func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 	opts.Command = cmp.Or(opts.Command, strings.Join(cmd.Args, " "))
-	req := opts.request(acquire.OneCommand)
+	req := opts.newRequest(request.OneCommand)
 	req.Argv = cmd.Args
 	req.Dir = cmd.Dir
 	return do(ctx, req, func(ctx context.Context) error {
@@ -58,10 +59,10 @@ func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
 //
 // An error from fn is returned as it is. Any other is an [*Error].
 func Do(ctx context.Context, opts Options, fn func(context.Context) error) error {
-	return do(ctx, opts.request(acquire.WholeProgram), fn)
+	return do(ctx, opts.newRequest(request.WholeProgram), fn)
 }
 
-func do(ctx context.Context, req acquire.Request, fn func(context.Context) error) (err error) {
+func do(ctx context.Context, req request.Request, fn func(context.Context) error) (err error) {
 	handle, err := acquire.Acquire(ctx, req)
 	if err != nil {
 		return publicError(err)
@@ -88,14 +89,14 @@ func do(ctx context.Context, req acquire.Request, fn func(context.Context) error
 // Cancelling ctx ends a wait, with an [*Error] that matches ctx.Err(), and a
 // ctx that is already done takes nothing. It never ends a hold.
 func Acquire(ctx context.Context, opts Options) (*Hold, error) {
-	handle, err := acquire.Acquire(ctx, opts.request(acquire.WholeProgram))
+	handle, err := acquire.Acquire(ctx, opts.newRequest(request.WholeProgram))
 	return (*Hold)(handle), publicError(err)
 }
 
 // TryAcquire is [Acquire] without the wait. It returns a [*BusyError] when the
 // lock is held or others are in line for it.
 func TryAcquire(ctx context.Context, opts Options) (*Hold, error) {
-	req := opts.request(acquire.WholeProgram)
+	req := opts.newRequest(request.WholeProgram)
 	req.Timeout = new(time.Duration)
 	handle, err := acquire.Acquire(ctx, req)
 	return (*Hold)(handle), publicError(err)

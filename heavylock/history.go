@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
@@ -53,7 +53,7 @@ func readHistory(ctx context.Context, opts Options) ([]history.Entry, error) {
 	if opts.Path != "" {
 		return nil, errors.New("a lock that Options.Path names keeps none; leave Path empty for the history of the machine's lock")
 	}
-	policy, err := acquire.Options(opts).Policy()
+	policy, err := request.Options(opts).Policy()
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/status"
 )
 
@@ -61,11 +61,11 @@ type Waiter struct {
 // Inspect reports who holds the lock and who waits for it, also under CI.
 // It changes no file and delays no run.
 func Inspect(ctx context.Context, opts Options) (Status, error) {
-	seen, err := status.Inspect(ctx, acquire.Options(opts))
+	seen, err := status.Inspect(ctx, request.Options(opts))
 	if err != nil {
 		return Status{}, publicError(err)
 	}
-	public := Status{Path: seen.Path, Holder: publicHolder(seen.Holder), Notes: seen.Notes}
+	public := Status{Path: seen.Path, Holder: publicHolder(seen.Holder), Notes: seen.Remarks}
 	for _, row := range seen.Running {
 		public.Running = append(public.Running, Running{
 			PID:            row.PID,

@@ -4,7 +4,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/request"
 )
 
 // Options adjusts one call. The zero value is what most programs want.
@@ -53,6 +53,6 @@ type Options struct {
 	Steps int
 }
 
-func (o Options) request(work acquire.Work) acquire.Request {
-	return acquire.Request{Options: acquire.Options(o), Work: work}
+func (o Options) newRequest(work request.Work) request.Request {
+	return request.Request{Options: request.Options(o), Work: work}
 }

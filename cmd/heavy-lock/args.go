@@ -10,7 +10,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/command/rule"
-	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
@@ -19,7 +19,7 @@ type invocation struct {
 	mode  manual.Mode
 	given map[string]string // each flag that was given, with its value
 
-	caller  holding.Caller
+	caller  request.Caller
 	command []string      // what follows --
 	typed   []string      // the command as waiters and the history know it
 	timeout time.Duration // of --timeout
@@ -39,7 +39,7 @@ var exclusiveFlags = [][]string{{"timeout", "no-wait"}, {"memory", "alone"}, {"j
 
 // parse reads the arguments. Each of its errors is a usage error.
 func parse(args []string) (invocation, error) {
-	inv := invocation{mode: manual.Run, caller: holding.CommandLine}
+	inv := invocation{mode: manual.Run, caller: request.CommandLine}
 	dashes := slices.Index(args, "--")
 	if dashes >= 0 {
 		inv.command = args[dashes+1:]

@@ -11,7 +11,7 @@ import (
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/doctor"
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
-	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/taskfile"
 )
@@ -59,7 +59,7 @@ func main() {
 		err = installShims(inv)
 	case manual.Run:
 		if os.Getenv(envTaskPID) != "" {
-			inv.caller = holding.Shim
+			inv.caller = request.Shim
 		}
 		inv.command, err = passTaskVariables(inv.command)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
 	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 	"github.com/heavylock/heavy-lock/internal/system/variables"
@@ -121,8 +122,8 @@ func execute(runner *supervise.Runner, inv invocation, env []string, watch proct
 
 // takeLock waits for the lock, for as long as the flags and the settings allow.
 func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
-	req := acquire.Request{
-		Options: acquire.Options{
+	req := request.Request{
+		Options: request.Options{
 			Command: strings.Join(inv.typed, " "),
 			Stderr:  stderr,
 			First:   inv.has("first"),
@@ -130,10 +131,9 @@ func takeLock(ctx context.Context, inv invocation) (*acquire.Handle, error) {
 			Alone:   inv.has("alone"),
 			Steps:   inv.steps,
 		},
-		Caller:      inv.caller,
-		NoStepLimit: inv.has("steps") && inv.steps == 0,
-		Work:        acquire.OneCommand,
-		Argv:        inv.typed,
+		Caller: inv.caller,
+		Work:   request.OneCommand,
+		Argv:   inv.typed,
 	}
 	if inv.has("timeout") || inv.has("no-wait") {
 		req.Timeout = &inv.timeout

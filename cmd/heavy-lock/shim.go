@@ -10,7 +10,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
-	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -20,7 +20,7 @@ func actAsShim(s *shim.Shim, args []string) {
 	if err == nil {
 		argv := append([]string{path}, args...)
 		if s.Locks(args) {
-			runLocked(invocation{caller: holding.Shim, command: argv, typed: append([]string{s.Program}, args...)})
+			runLocked(invocation{caller: request.Shim, command: argv, typed: append([]string{s.Program}, args...)})
 		}
 		err = supervise.Become(argv)
 	}

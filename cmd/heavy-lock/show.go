@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/view"
-	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/status"
 )
 
 func showStatus(inv invocation) error {
-	seen, err := status.Inspect(context.Background(), acquire.Options{})
+	seen, err := status.Inspect(context.Background(), request.Options{})
 	if err != nil {
 		return err
 	}

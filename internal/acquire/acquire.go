@@ -18,16 +18,19 @@ import (
 	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
 // Acquire returns a handle on the lock, which the caller must release. It waits
 // until it is the caller's turn, or ctx ends. Every error is an *Error, which wraps
 // an *explain.Busy if the request's timeout has passed.
-func Acquire(ctx context.Context, req Request) (*Handle, error) {
-	req = req.withDefaults()
+func Acquire(ctx context.Context, req request.Request) (*Handle, error) {
+	// A caller with a path or variables of its own does not go by those of the processes above.
+	tracesAncestors := req.Path == "" && req.Getenv == nil
+	req.Options = req.WithDefaults()
 	for {
-		handle, err := joinOrTake(ctx, req)
+		handle, err := joinOrTake(ctx, req, tracesAncestors)
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +47,7 @@ func Acquire(ctx context.Context, req Request) (*Handle, error) {
 }
 
 // joinOrTake returns a handle that has not begun.
-func joinOrTake(ctx context.Context, req Request) (*Handle, error) {
+func joinOrTake(ctx context.Context, req request.Request, tracesAncestors bool) (*Handle, error) {
 	// A request that joins a hold in ctx, or runs under CI, needs no path. So a bad
 	// one is reported only after those.
 	path, pathErr := req.LockPath()
@@ -63,7 +66,7 @@ func joinOrTake(ctx context.Context, req Request) (*Handle, error) {
 	if pathErr != nil {
 		return nil, &Error{Op: OpLocate, Path: path, Err: pathErr}
 	}
-	if handle := joinOuterRun(req, path); handle != nil { // rule 7
+	if handle := joinOuterRun(req, path, tracesAncestors); handle != nil { // rule 7
 		return handle, nil
 	}
 
@@ -82,32 +85,33 @@ func joinOrTake(ctx context.Context, req Request) (*Handle, error) {
 }
 
 // take reads the settings, and gets the lock at path, waiting for as long as they allow.
-func take(ctx context.Context, req Request, path string) (*holding.Hold, error) {
-	spec, err := req.resolve(path)
+func take(ctx context.Context, req request.Request, path string) (*holding.Hold, error) {
+	req, err := req.Resolve(path)
 	if err != nil {
 		return nil, err
 	}
-	if spec.Timeout == nil {
-		return NewRun(spec).Wait(ctx)
+	timeout := req.Settings.Timeout
+	if timeout == nil {
+		return NewRun(req).Wait(ctx)
 	}
-	if *spec.Timeout > 0 {
-		hold, err := waitWithin(ctx, spec, *spec.Timeout)
+	if *timeout > 0 {
+		hold, err := waitWithin(ctx, req, *timeout)
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return hold, err
 		}
-		spec.ID = record.NewID()
+		req.ID = record.NewID()
 	}
 	// A last try takes a lock that has just come free, and otherwise names the holder.
-	hold, err := NewRun(spec).Try(ctx)
+	hold, err := NewRun(req).Try(ctx)
 	var busy *explain.Busy
 	if errors.As(err, &busy) {
-		busy.Waited = *spec.Timeout
+		busy.Waited = *timeout
 	}
 	return hold, err
 }
 
-func waitWithin(ctx context.Context, spec Spec, limit time.Duration) (*holding.Hold, error) {
+func waitWithin(ctx context.Context, req request.Request, limit time.Duration) (*holding.Hold, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return NewRun(spec).Wait(ctx)
+	return NewRun(req).Wait(ctx)
 }

@@ -26,13 +26,13 @@ func (r *Run) attempt() (outcome, error) {
 	}
 	mayEnter := r.self.Terms.Shares() && r.view.IsShared() && r.entrance.isDue(r.view.Holder, bell)
 	if mayEnter || bell != line.NoBell || !seen.Held {
-		r.relearnNeed()
+		r.relearn()
 	}
 	if mayEnter {
 		var member *share.Member
 		member, r.blocked = r.entrance.enter(r.view.Holder, r.self, r.place.ticket)
 		if member != nil {
-			return outcome{hold: holding.AsMember(member, r.holdConfig())}, nil
+			return outcome{hold: holding.AsMember(member, r.arrival())}, nil
 		}
 		if r.blocked != nil {
 			return outcome{retryIn: min(r.waiter.Poll, unwatchedPoll)}, nil
@@ -81,25 +81,13 @@ func (r *Run) look(bell line.Bell) (plan.Seen, error) {
 	case line.Released:
 		seen.Pause = false
 	case line.ReleasedLong:
-		seen.Pause = r.waiter.Mark > 0
+		seen.Pause = r.waiter.PauseEvery > 0
 	default:
 		// The holder did not say whether pollers are owed a pause, so go by the last
 		// one seen. One that died, and left a stale file, earns them none.
 		seen.Pause = previous != nil && !view.Stale && r.waiter.OwesPause(previous.StartedAt, seen.Now)
 	}
 	return seen, nil
-}
-
-// relearnNeed works a waiter's need out again, from the holds that have ended since it
-// arrived. So when the first of several new commands proves light, the rest run together.
-func (r *Run) relearnNeed() {
-	if !r.need.isLearned() || !r.place.ticket.Posted() {
-		return
-	}
-	if terms := r.need.relearn(); terms.Need != r.self.Terms.Need {
-		r.self.Terms = terms
-		r.place.ticket.SetTerms(terms)
-	}
 }
 
 // takeFreeLock tries for a lock that looks free. A run that would share, and
@@ -110,7 +98,7 @@ func (r *Run) takeFreeLock() (*holding.Hold, error) {
 	if r.self.Terms.Shares() {
 		member, err := share.Begin(r.lock, r.self)
 		if err == nil {
-			return holding.AsMember(member, r.holdConfig()), nil
+			return holding.AsMember(member, r.arrival()), nil
 		}
 		if safefile.AsInUse(err) != nil {
 			return nil, err
@@ -119,13 +107,13 @@ func (r *Run) takeFreeLock() (*holding.Hold, error) {
 	}
 	alone := r.self
 	alone.Terms.Slots = 0
-	alone.Terms.WhyAlone = r.spec.WhyAlone
+	alone.Terms.WhyAlone = r.req.WhyAlone
 	exclusive, err := r.lock.Take(alone)
 	if err != nil {
 		return nil, err
 	}
 	if cannotShare != nil {
-		r.explainer.RunsAlone(cannotShare)
+		r.progress.Say("cannot share the lock, so running alone: " + cannotShare.Error())
 	}
-	return holding.Alone(exclusive, r.holdConfig()), nil
+	return holding.Alone(exclusive, r.arrival()), nil
 }

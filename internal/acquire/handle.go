@@ -12,6 +12,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock/steps"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
@@ -36,7 +37,7 @@ type Handle struct {
 
 // begin readies a new handle for the work of a request. After an error, the caller
 // must release it.
-func (h *Handle) begin(ctx context.Context, req Request) error {
+func (h *Handle) begin(ctx context.Context, req request.Request) error {
 	h.stderr = req.Stderr
 	// To wait would never end, since the hold around the request cannot end before it does.
 	if req.Alone && h.target.shared {
@@ -50,9 +51,9 @@ func (h *Handle) begin(ctx context.Context, req Request) error {
 		return refusal
 	}
 	switch {
-	case req.Work == OneCommand:
+	case req.Work == request.OneCommand:
 		return h.takeTurn(ctx, req)
-	case req.Work == WholeProgram && h.Hold() != nil:
+	case req.Work == request.WholeProgram && h.Hold() != nil:
 		h.uncountProgram = h.Hold().CountProgram()
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/share"
 	"github.com/heavylock/heavy-lock/internal/lock/steps"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
@@ -28,9 +29,9 @@ func inheritanceFrom(getenv func(string) string) inheritance {
 
 // joinOuterRun applies rule 7: it returns a handle on the hold around the caller, or nil
 // if there is none that has the lock at path.
-func joinOuterRun(req Request, path string) *Handle {
+func joinOuterRun(req request.Request, path string, tracesAncestors bool) *Handle {
 	in := inheritanceFrom(req.Getenv)
-	if in.id == "" && req.tracesAncestors {
+	if in.id == "" && tracesAncestors {
 		in = recoverInheritance(path)
 	}
 	if in.id == "" {

@@ -6,6 +6,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
@@ -16,7 +17,7 @@ type place struct {
 	ticket  *line.Ticket // posted only if the run comes to wait
 	sleeper sleeper
 
-	spec    Spec
+	req     request.Request
 	subject history.Subject
 	arrival int64
 	kept    *line.Place // may be nil
@@ -24,18 +25,16 @@ type place struct {
 }
 
 // newPlace returns the end of the line, for the run that a note describes. It touches no file.
-func newPlace(spec Spec, l *lock.Lock, subject history.Subject, note record.Note) *place {
-	p := &place{spec: spec, subject: subject, sleeper: sleeper{lock: l}}
+func newPlace(req request.Request, l *lock.Lock, subject history.Subject, note record.Note) *place {
+	p := &place{req: req, subject: subject, sleeper: sleeper{lock: l}}
 	p.moveTo(line.Arrival(), note)
 	return p
 }
 
 func (p *place) moveTo(arrival int64, note record.Note) {
 	p.arrival = arrival
-	p.ticket = line.NewTicket(line.Of(p.spec.Path), p.spec.ID, note, arrival, p.spec.First)
+	p.ticket = line.NewTicket(line.Of(p.req.LockFile), p.req.ID, note, arrival, p.req.First)
 }
-
-func (p *place) store() history.Store { return history.Store(p.spec.History) }
 
 // resume moves up to the place that an earlier try of this command has left, and
 // reports whether it found one. It looks only the first time that it is called.
@@ -44,7 +43,7 @@ func (p *place) resume() (found bool) {
 		return false
 	}
 	p.sought = true
-	p.kept = p.store().Places().Resume(p.subject.PlaceOwner(p.spec.Path))
+	p.kept = p.req.History().Places().Resume(p.subject.PlaceOwner(p.req.LockFile))
 	if p.kept == nil {
 		return false
 	}
@@ -64,7 +63,7 @@ func (p *place) renew(reserve bool) {
 // keep makes sure that a retry will find the place, however this run ends.
 func (p *place) keep() {
 	if p.kept == nil {
-		p.kept = p.store().Places().Keep(p.subject.PlaceOwner(p.spec.Path), p.arrival)
+		p.kept = p.req.History().Places().Keep(p.subject.PlaceOwner(p.req.LockFile), p.arrival)
 	}
 }
 
@@ -89,7 +88,7 @@ func (p *place) giveUp() {
 	p.sleeper.stopWatching()
 	p.passOn()
 	// The bell for a free lock may have come to this run, so ring the next.
-	line.Of(p.spec.Path).Ring(line.Look)
+	line.Of(p.req.LockFile).Ring(line.Look)
 	began := p.ticket.Note().Since
-	_ = p.store().AddWait(history.Wait{Began: began, Lasted: time.Since(began)})
+	_ = p.req.History().AddWait(history.Wait{Began: began, Lasted: time.Since(began)})
 }

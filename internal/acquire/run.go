@@ -7,12 +7,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/protocol"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
@@ -22,43 +21,50 @@ import (
 // [Run.Try], and by one goroutine. wait.go has those two loops, and attempt.go the
 // single attempt that they repeat.
 type Run struct {
-	spec      Spec
+	req       request.Request // resolved
 	lock      *lock.Lock
 	self      record.Holder // the record that it will write; StartedAt is its arrival
 	identity  protocol.Identity
-	need      *need
+	subject   history.Subject
+	estimator *history.Estimator // nil unless it shares
 	place     *place
 	entrance  entrance
-	explainer *explain.Waiter
+	progress  *progress
 
-	waiter  plan.Waiter
+	waiter  plan.WaitState
 	view    lock.View            // the lock, at the last look
 	blocked *safefile.InUseError // what stopped the last attempt, if anything
 }
 
-// NewRun fixes a run's place in the line. It touches no file of the lock.
-func NewRun(spec Spec) *Run {
+// NewRun fixes the place in the line of a request that is resolved. It touches no file of
+// the lock, and reads the history only if the run shares.
+func NewRun(req request.Request) *Run {
 	arrived := time.Now()
 	cwd := workingFolder()
-	planner := forecast.Planner{LockPath: spec.Path, History: history.Store(spec.History)}
-	r := &Run{
-		spec:      spec,
-		lock:      lock.New(spec.Path),
-		need:      newNeed(spec, identify(spec, cwd)),
-		explainer: explain.NewWaiter(spec.Stderr, planner, spec.Pace),
-		waiter:    plan.Waiter{Pace: spec.Pace},
+	if req.Settings.Slots > 1 || req.Settings.Guard {
+		req.Settings.Budget = req.Settings.BudgetOrDefault()
 	}
-	r.explainer.FromMage = spec.Caller == holding.Mage
+	r := &Run{
+		req:      req,
+		lock:     lock.New(req.LockFile),
+		subject:  identify(req, cwd),
+		progress: newProgress(req),
+		waiter:   plan.WaitState{Pace: req.Pace},
+	}
+	// With no budget, the machine has not said what it has, so nothing is known to fit.
+	if req.Settings.Slots > 1 && req.Settings.Budget > 0 {
+		r.estimator = req.History().Estimator(r.subject)
+	}
 	r.self = record.Holder{
-		ID:        spec.ID,
+		ID:        req.ID,
 		PID:       os.Getpid(),
-		Command:   spec.Command,
+		Command:   req.Command,
 		Cwd:       cwd,
 		StartedAt: arrived,
-		Terms:     r.need.terms(),
+		Terms:     r.terms(),
 	}
-	r.place = newPlace(spec, r.lock, r.need.subject, r.self.Note())
-	r.entrance = entrance{lock: r.lock, planner: planner, poll: spec.Pace.Poll}
+	r.place = newPlace(req, r.lock, r.subject, r.self.Note())
+	r.entrance = entrance{lock: r.lock, planner: req.Planner(), poll: req.Pace.Poll}
 	return r
 }
 
@@ -72,13 +78,13 @@ func workingFolder() string {
 }
 
 // identify returns what the history knows a run by, or the zero Subject if none is kept.
-func identify(spec Spec, cwd string) history.Subject {
-	if spec.History == "" {
+func identify(req request.Request, cwd string) history.Subject {
+	if req.History() == "" {
 		return history.Subject{}
 	}
 	folder := cwd
-	if spec.Dir != "" {
-		folder = spec.Dir
+	if req.Dir != "" {
+		folder = req.Dir
 		if !filepath.IsAbs(folder) {
 			folder = filepath.Join(cwd, folder)
 		}
@@ -86,7 +92,7 @@ func identify(spec Spec, cwd string) history.Subject {
 			folder = resolved
 		}
 	}
-	return history.Identify(spec.Command, folder).Numbered(spec.Number)
+	return history.Identify(req.Command, folder).Numbered(req.Number)
 }
 
 // checkRecord fails if the run could never write its record.
@@ -107,24 +113,14 @@ func (r *Run) readStartTime() (err error) {
 	return err
 }
 
-// holdConfig describes the run to the hold that it is about to begin.
-func (r *Run) holdConfig() holding.Config {
-	return holding.Config{
-		Lock:         r.lock,
-		RunID:        r.spec.ID,
-		Subject:      r.need.subject,
-		Arrived:      r.self.StartedAt,
-		History:      history.Store(r.spec.History),
-		Pace:         r.spec.Pace,
-		Caller:       r.spec.Caller,
-		Steps:        r.spec.Steps,
-		GiveWayAfter: r.spec.giveWayAfter(),
-		Guard:        r.spec.Guard && r.need.budget > 0,
-		Budget:       r.need.budget,
-		Need:         r.self.Terms.Need,
-		NeedGiven:    r.spec.Need > 0,
-		NeedGuessed:  r.need.isGuess(),
-		Say:          r.explainer.Say,
-		LeaveLine:    r.place.leave,
+// arrival describes the run to the hold that it is about to begin.
+func (r *Run) arrival() holding.Arrival {
+	return holding.Arrival{
+		Request:     r.req,
+		Note:        r.self.Note(),
+		Subject:     r.subject,
+		NeedGuessed: r.learnsNeed() && r.estimator.IsGuess(),
+		Say:         r.progress.Say,
+		LeaveLine:   r.place.leave,
 	}
 }

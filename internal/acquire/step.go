@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/heavylock/heavy-lock/internal/lock/steps"
+	"github.com/heavylock/heavy-lock/internal/request"
 )
 
 // errOuterRunLeft ends the wait of a step that has no hold around it any more.
@@ -12,7 +13,7 @@ var errOuterRunLeft = errors.New("the outer run has left")
 
 // takeTurn makes the handle a step of its hold, and waits until that may work. It fails
 // with ctx's error, or errOuterRunLeft.
-func (h *Handle) takeTurn(ctx context.Context, req Request) error {
+func (h *Handle) takeTurn(ctx context.Context, req request.Request) error {
 	// The outermost heavy-lock is no step. It has all the turns, for those beneath it.
 	if h.address.Run == "" || req.Caller.IsCommand() && h.Hold() != nil {
 		return nil

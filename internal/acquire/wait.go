@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
@@ -35,7 +34,7 @@ func (r *Run) Wait(ctx context.Context) (*holding.Hold, error) {
 			return nil, err
 		}
 	}
-	r.explainer.Acquired()
+	r.progress.Acquired(time.Now())
 	return result.hold, nil
 }
 
@@ -46,8 +45,8 @@ func (r *Run) sleepAndAttempt(ctx context.Context, retryIn time.Duration) (outco
 	// does not sleep. It also means that the ticket comes before the status line:
 	// whoever has seen the line knows that this run has its place.
 	if posted := r.place.ticket.Post(); !posted {
-		failpoint.Reach(r.spec.ID, "queued")
-		nextReport := r.explainer.Report(r.obstacle(), r.place.ticket, r.waiter.BlockedAt)
+		failpoint.Reach(r.req.ID, "queued")
+		nextReport := r.progress.report(r.obstacle(), r.place.ticket, r.waiter.BlockedAt)
 		r.place.sleeper.sleep(ctx, r.place.ticket, r.view, min(retryIn, nextReport))
 	}
 	if err := ctx.Err(); err != nil {
@@ -73,7 +72,7 @@ func (r *Run) tryBriefly(ctx context.Context) (*holding.Hold, error) {
 	deadline := time.Now().Add(tryPatience)
 	for err == nil && result.hold == nil {
 		if !r.aboutToClear() || time.Now().After(deadline) {
-			return nil, r.explainer.Busy(r.obstacle(), r.place.ticket)
+			return nil, r.progress.busy(r.obstacle(), r.place.ticket)
 		}
 		r.place.ticket.Sleep(ctx, min(result.retryIn, quickPoll))
 		if err := ctx.Err(); err != nil {
@@ -95,12 +94,12 @@ func (r *Run) aboutToClear() bool {
 }
 
 // obstacle describes what stopped the last attempt.
-func (r *Run) obstacle() explain.Obstacle {
-	obstacle := explain.Obstacle{Holder: r.view.Holder, Blocked: r.blocked}
+func (r *Run) obstacle() obstacle {
+	o := obstacle{holder: r.view.Holder, blocked: r.blocked}
 	if r.view.IsShared() {
-		obstacle.EntryErr = r.entrance.err
+		o.entryErr = r.entrance.err
 	}
-	return obstacle
+	return o
 }
 
 // arrive makes the first attempt, which on a free lock is all that a run does. If
@@ -114,7 +113,7 @@ func (r *Run) arrive() (outcome, error) {
 		return result, err
 	}
 	// It is better to fail now than when the turn has come.
-	if err := safefile.Writable(filepath.Dir(r.spec.Path)); safefile.UnlessMissing(err) != nil {
+	if err := safefile.Writable(filepath.Dir(r.req.LockFile)); safefile.UnlessMissing(err) != nil {
 		return outcome{}, FileError{Err: err}
 	}
 	if found := r.place.resume(); found {

@@ -64,7 +64,7 @@ func TestTheFirstInLineWatchesAnotherImplementation(t *testing.T) {
 func TestWaitersPausedUnseenArePassedInOrder(t *testing.T) {
 	s := rig.Parallel(t)
 	hold := s.Hold()
-	var paused []*rig.Waiter
+	var paused []*rig.Wait
 	var resumes []func()
 	for range 2 {
 		pause, queued, resume := rig.PauseAt(t, "queued")
@@ -88,7 +88,7 @@ func TestAKilledHolderIsReplacedAtTheNextLook(t *testing.T) {
 	pause, queued, resume := rig.PauseAt(t, "queued")
 	var polls atomic.Int32
 	first := s.StartWait("first", rig.At("queued", func() error { polls.Add(1); return nil }), func(r *rig.Run) {
-		r.Pace.Mark = time.Nanosecond // a death earns pollers no pause
+		r.Pace.PauseEvery = time.Nanosecond // a death earns pollers no pause
 	}, pause)
 	queued()
 	second := s.Queue("second", rig.Patient)
@@ -103,7 +103,7 @@ func TestAKilledHolderIsReplacedAtTheNextLook(t *testing.T) {
 func TestAnImplementationThatOnlyPollsIsNotStarved(t *testing.T) {
 	s := rig.Parallel(t)
 	locktest.Need(t, "literalpeer")
-	quickMarks := func(r *rig.Run) { r.Pace.Mark = 2 * time.Second }
+	quickMarks := func(r *rig.Run) { r.Pace.PauseEvery = 2 * time.Second }
 	holder := s.StartWait("ours")
 	require.NoError(t, holder.Result())
 	peer := s.Start(s.Command("literalpeer", "--", "echo", "served"))
@@ -122,7 +122,7 @@ func TestAnImplementationThatOnlyPollsIsNotStarved(t *testing.T) {
 func TestTheFirstInLineLeavesTheLockFreeAfterAMark(t *testing.T) {
 	s := rig.Parallel(t)
 	s.ForeignHolder("long", time.Now().Add(-5*time.Minute))
-	w := s.Queue("next", func(r *rig.Run) { r.Pace.Mark = 5 * time.Minute })
+	w := s.Queue("next", func(r *rig.Run) { r.Pace.PauseEvery = 5 * time.Minute })
 	released := time.Now()
 	require.NoError(t, os.Remove(s.Path))
 	require.NoError(t, w.Result())
@@ -131,7 +131,7 @@ func TestTheFirstInLineLeavesTheLockFreeAfterAMark(t *testing.T) {
 
 func TestTryRetriesABusyGate(t *testing.T) {
 	s := rig.Parallel(t)
-	held, err := acquire.NewRun(s.Prepare("test", rig.FailOnce("flock", filelock.ErrHeld)).Spec).Try(background)
+	held, err := acquire.NewRun(s.Prepare("test", rig.FailOnce("flock", filelock.ErrHeld)).Request).Try(background)
 	require.NoError(t, err)
 	require.NoError(t, held.Release())
 	s.RequireClean()
@@ -159,7 +159,7 @@ func TestOnlyTheFirstAfterALongHoldPauses(t *testing.T) {
 	first := s.Queue("first", rig.NeverPolls)
 	pause, queued, resume := rig.PauseAt(t, "queued")
 	second := s.StartWait("second", rig.NeverPolls, pause, rig.At("queued", func() error { sleeps.Add(1); return nil }),
-		func(r *rig.Run) { r.Pace.Mark = time.Minute })
+		func(r *rig.Run) { r.Pace.PauseEvery = time.Minute })
 	queued()
 	require.NoError(t, os.Remove(s.Path))
 	first.Served()

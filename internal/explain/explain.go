@@ -1,5 +1,5 @@
 // Package explain words what people are told about the lock: a waiter's lines, the
-// refusal of a run that would not wait, and the notes of --status. It decides nothing.
+// refusal of a run that would not wait, and the remarks of --status. It decides nothing.
 // Its callers pass facts and reasons as values, and get sentences back.
 //
 // "Rule N" refers to docs/protocol.md.

@@ -3,14 +3,44 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
+
+// Advice returns what a waiter is told beyond rule 9: that the holder may be hung,
+// or else its place, its estimate and what the line waits for. A waiter that is
+// next, and of which nothing more is known, gets "".
+// The waiter is the last in the forecast's line, with some others ahead.
+func Advice(f *forecast.Forecast, ahead int, pace plan.Pace) string {
+	if warning := hungWarning(f, pace); warning != "" {
+		return warning
+	}
+	var details []string
+	if len(f.Line) > 0 && len(f.Running) > 0 {
+		if start := f.Line[len(f.Line)-1].Start; !start.At.IsZero() {
+			details = append(details, "expected to start "+text.In(start.At.Sub(f.Now), start.AtLeast))
+		}
+	}
+	if why := whyFirstWaits(f); why != "" {
+		details = append(details, why)
+	}
+	if idle := idleRemarks(f); len(idle) > 0 {
+		details = append(details, idle[0])
+	}
+
+	place := fmt.Sprintf("%d ahead in line", ahead)
+	if ahead == 0 {
+		if len(details) == 0 {
+			return ""
+		}
+		place = "next in line"
+	}
+	return strings.Join(append([]string{place}, details...), "; ")
+}
 
 // nameHolder says which holder is meant. In a shared hold, that takes its pid.
 func nameHolder(row forecast.Row) string {
@@ -30,22 +60,15 @@ func hungWarning(f *forecast.Forecast, pace plan.Pace) string {
 	return ""
 }
 
-// idleNotes has a sentence for each holder that says that its command is idle.
-func idleNotes(f *forecast.Forecast, lockPath string) (notes []string) {
+// idleRemarks has a sentence for each holder that says that its command is idle.
+func idleRemarks(f *forecast.Forecast) (remarks []string) {
 	for _, row := range f.Running {
 		if row.Terms.IdleSinceMs != 0 {
 			idleFor := f.Now.Sub(time.UnixMilli(row.Terms.IdleSinceMs))
-			notes = append(notes, Idle(nameHolder(row), idleFor, waitingSteps(lockPath, row)))
+			remarks = append(remarks, Idle(nameHolder(row), idleFor, row.WaitingSteps))
 		}
 	}
-	return notes
-}
-
-func waitingSteps(lockPath string, holder forecast.Row) int {
-	if !record.SafeInPath(holder.ID) {
-		return 0
-	}
-	return steps.Of(lockPath, holder.ID).Waiting()
+	return remarks
 }
 
 // firstWaiter returns the first in line that is not stopped, and why it waits. The

@@ -3,10 +3,12 @@ package explain
 import (
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 	"github.com/heavylock/heavy-lock/internal/text"
@@ -25,9 +27,10 @@ func foreignPID(pid int) string {
 	return fmt.Sprintf("pid %d is from another pid namespace, such as a sandbox's: it names another process here", pid)
 }
 
-// A reporter prints one waiter's lines, each when it is due. A write that fails
-// or blocks never holds up the wait.
-type reporter struct {
+// A Reporter prints one waiter's lines, each when it is due. A write that fails
+// or blocks never holds up the wait. Say may be called at any time, and the other methods
+// by one goroutine.
+type Reporter struct {
 	out         io.Writer
 	remindEvery time.Duration
 	began       time.Time
@@ -35,18 +38,17 @@ type reporter struct {
 
 	namedID     string    // the holder in the last line of rule 9
 	namedAt     time.Time // zero until there has been one
+	kinship     Kinship   // with that holder
 	advisedAt   time.Time
-	advisedIdle bool    // the holder was idle then
-	tracedID    *string // the last holder that was sought among the ancestors
+	advisedIdle bool // a holder was idle then
 
-	toldAncestor bool
-	toldOwnHold  bool
-	toldBlocked  bool
+	toldKinship bool
+	toldBlocked bool
 }
 
-// newReporter returns the reporter of a wait that begins now.
-func newReporter(out io.Writer, remindEvery time.Duration) *reporter {
-	return &reporter{
+// NewReporter returns the reporter of a wait that begins now.
+func NewReporter(out io.Writer, remindEvery time.Duration) *Reporter {
+	return &Reporter{
 		out:         text.NewOutbox(out),
 		remindEvery: remindEvery,
 		began:       time.Now(),
@@ -54,17 +56,20 @@ func newReporter(out io.Writer, remindEvery time.Duration) *reporter {
 	}
 }
 
-// heldBy is the run that a waiter names as the holder. The functions cost a walk of
-// the line or of the processes, so they are called only when a line is due. Each
-// returns "" if it has nothing to say.
-type heldBy struct {
-	id           string
-	note         record.Note
-	idle         bool // the gate's copy says so
-	advice       func() string
-	ancestorHint func() string
-	ownHoldHint  func() string
+// HeldBy is what a waiter waits for. The functions cost the caller a walk of the line or of
+// the processes, so they are called only when a line is due.
+type HeldBy struct {
+	Runs    []forecast.Row // that have the lock; the first is named as the holder
+	Advice  func() string
+	Kinship func() Kinship
 }
+
+func (h HeldBy) anyIsIdle() bool {
+	return slices.ContainsFunc(h.Runs, func(row forecast.Row) bool { return row.Terms.IdleSinceMs != 0 })
+}
+
+// Say prints one line for the run's user.
+func (p *Reporter) Say(message string) { say(p.out, message) }
 
 // Describe returns the part of rule 9's line that names a holder, in now's zone.
 func Describe(holder record.Note, now time.Time) string {
@@ -73,54 +78,46 @@ func Describe(holder record.Note, now time.Time) string {
 		holder.Since.In(now.Location()).Format(time.TimeOnly), text.Elapsed(now.Sub(holder.Since)))
 }
 
-// waiting applies rule 9: it names each new holder, and the same one again after
+// Waiting applies rule 9: it names each new holder, and the same one again after
 // remindEvery. It returns the time until that reminder.
-func (p *reporter) waiting(holder heldBy, now time.Time) time.Duration {
-	if holder.id != p.namedID || now.Sub(p.namedAt) >= p.remindEvery {
-		p.namedID = holder.id
+func (p *Reporter) Waiting(held HeldBy, now time.Time) time.Duration {
+	holder := held.Runs[0]
+	isDue := holder.ID != p.namedID || now.Sub(p.namedAt) >= p.remindEvery
+	if isDue {
+		p.namedID = holder.ID
 		p.namedAt = now
-		fmt.Fprintf(p.out, "heavy-process lock: waiting for %s\n", Describe(holder.note, now.In(p.zone())))
-		if holder.note.Terms.Foreign() {
-			say(p.out, foreignPID(holder.note.PID))
+		fmt.Fprintf(p.out, "heavy-process lock: waiting for %s\n", Describe(holder.Note, now.In(p.zone())))
+		if holder.Terms.Foreign() {
+			p.Say(foreignPID(holder.PID))
 		}
-		if !p.toldOwnHold {
-			hint := holder.ownHoldHint()
-			p.toldOwnHold = hint != ""
-			say(p.out, hint)
-		}
-		if now.Sub(p.advisedAt) >= p.remindEvery {
-			p.advise(holder, now)
-		}
+		p.kinship = held.Kinship()
 	}
-	if holder.idle && !p.advisedIdle { // worth knowing before the next reminder
-		p.advise(holder, now)
+
+	hint := p.kinship.Hint()
+	if hint != "" && !p.toldKinship && (p.kinship.isUrgent() || now.Sub(p.began) >= ancestorAfter) {
+		p.toldKinship = true
+		p.Say(hint)
 	}
-	traced := p.tracedID != nil && *p.tracedID == holder.id
-	if !p.toldAncestor && !traced && now.Sub(p.began) >= ancestorAfter {
-		p.tracedID = &holder.id
-		hint := holder.ancestorHint()
-		p.toldAncestor = hint != ""
-		say(p.out, hint)
+
+	hasTurnedIdle := held.anyIsIdle() && !p.advisedIdle // which is worth knowing before the next reminder
+	if hasTurnedIdle || isDue && now.Sub(p.advisedAt) >= p.remindEvery {
+		p.advisedAt = now
+		p.advisedIdle = held.anyIsIdle()
+		p.Say(held.Advice())
 	}
 	return p.remindEvery - now.Sub(p.namedAt)
 }
 
-func (p *reporter) advise(holder heldBy, now time.Time) {
-	p.advisedAt = now
-	p.advisedIdle = holder.idle
-	say(p.out, holder.advice())
-}
-
-// blocked explains, once, a wait that has lasted for d and has no holder to name.
-func (p *reporter) blocked(by *safefile.InUseError, d time.Duration) {
+// Blocked explains, once, a wait that has lasted for d and has no holder to name.
+func (p *Reporter) Blocked(by *safefile.InUseError, d time.Duration) {
 	if !p.toldBlocked && d >= blockedAfter {
 		p.toldBlocked = true
 		say(p.out, fmt.Sprintf("nobody is recorded as the holder, but %v; waiting for it", by))
 	}
 }
 
-// acquired ends a wait that has been reported. After a silent one it says nothing.
-func (p *reporter) acquired(now time.Time) {
+// Acquired ends a wait that has been reported. After a silent one it says nothing.
+func (p *Reporter) Acquired(now time.Time) {
 	if !p.namedAt.IsZero() || p.toldBlocked {
 		fmt.Fprintf(p.out, "heavy-process lock: acquired after %s\n", text.Elapsed(now.Sub(p.began)))
 	}

@@ -14,68 +14,67 @@ import (
 
 // Facts are what a look at the lock has found, beyond its forecast.
 type Facts struct {
-	LockPath     string
 	Stopped      []forecast.Row // the holders that are
 	HolderIsOurs bool           // it is of this implementation
 	AskerShares  bool           // the one who asks would share
 	UnderCI      bool
 }
 
-// StatusNotes returns the sentences that explain a forecast to people.
-func StatusNotes(f *forecast.Forecast, facts Facts) (notes []string) {
+// StatusRemarks returns the sentences that explain a forecast to people.
+func StatusRemarks(f *forecast.Forecast, facts Facts) (remarks []string) {
 	for _, row := range facts.Stopped {
-		notes = append(notes, nameHolder(row)+" is stopped, as after Ctrl-Z; it keeps the lock until it is resumed or ended")
+		remarks = append(remarks, nameHolder(row)+" is stopped, as after Ctrl-Z; it keeps the lock until it is resumed or ended")
 	}
-	notes = append(notes, idleNotes(f, facts.LockPath)...)
+	remarks = append(remarks, idleRemarks(f)...)
 	for _, row := range f.Running {
-		if n := waitingSteps(facts.LockPath, row); n > 0 && row.Terms.IdleSinceMs == 0 {
-			notes = append(notes, "in "+nameHolder(row)+", "+stepsWait(n, "the"))
+		if row.WaitingSteps > 0 && row.Terms.IdleSinceMs == 0 {
+			remarks = append(remarks, "in "+nameHolder(row)+", "+stepsWait(row.WaitingSteps, "the"))
 		}
 		if after := record.Duration(row.Terms.GiveWayAfterMs); after > 0 && len(f.Line) > 0 {
-			notes = append(notes, fmt.Sprintf("%s will give way if it is idle for %v", nameHolder(row), after))
+			remarks = append(remarks, fmt.Sprintf("%s will give way if it is idle for %v", nameHolder(row), after))
 		}
 	}
-	notes = append(notes, whyFirstWaits(f))
-	notes = append(notes, aloneNotes(f, facts)...)
-	notes = append(notes, limitNotes(f)...)
-	notes = append(notes, hungWarning(f, plan.UsualPace()))
+	remarks = append(remarks, whyFirstWaits(f))
+	remarks = append(remarks, aloneRemarks(f, facts)...)
+	remarks = append(remarks, limitRemarks(f)...)
+	remarks = append(remarks, hungWarning(f, plan.UsualPace()))
 	if facts.UnderCI {
-		notes = append(notes, "CI is set, so commands from here skip the lock")
+		remarks = append(remarks, "CI is set, so commands from here skip the lock")
 	}
-	return withoutEmpty(notes)
+	return withoutEmpty(remarks)
 }
 
 func withoutEmpty(all []string) (some []string) {
-	for _, note := range all {
-		if note != "" {
-			some = append(some, note)
+	for _, remark := range all {
+		if remark != "" {
+			some = append(some, remark)
 		}
 	}
 	return some
 }
 
-// Each run brings its own settings, and the strictest binds all. The notes below say whose
+// Each run brings its own settings, and the strictest binds all. The remarks below say whose
 // that is, since one terminal that lacks a variable can hold up everyone.
 
-// aloneNotes follow whyFirstWaits, and say why the holder, or the first in line, does not
+// aloneRemarks follow whyFirstWaits, and say why the holder, or the first in line, does not
 // share. Where nobody would share and nobody asked to be alone, there is nothing to explain.
-func aloneNotes(f *forecast.Forecast, facts Facts) (notes []string) {
+func aloneRemarks(f *forecast.Forecast, facts Facts) (remarks []string) {
 	first, reason := firstWaiter(f)
 	if reason == plan.IsAlone {
-		notes = append(notes, whyAlone(first.Terms.WhyAlone, true))
+		remarks = append(remarks, whyAlone(first.Terms.WhyAlone, true))
 	}
 	if len(f.Running) != 1 || f.Running[0].Terms.Shares() {
-		return notes
+		return remarks
 	}
 	why := f.Running[0].Terms.WhyAlone
 	othersShare := facts.AskerShares || slices.ContainsFunc(f.Line, func(row forecast.Row) bool { return row.Terms.Shares() })
 	if !why.WasAsked() && why != record.CannotShare && !othersShare {
-		return notes
+		return remarks
 	}
 	if reason != plan.BesideAlone { // which has said so already
-		notes = append(notes, holderIsAlone)
+		remarks = append(remarks, holderIsAlone)
 	}
-	return append(notes, whyAlone(why, facts.HolderIsOurs))
+	return append(remarks, whyAlone(why, facts.HolderIsOurs))
 }
 
 // whyAlone words a reason, to follow the sentence that says who is alone.
@@ -99,12 +98,12 @@ func whyAlone(why record.WhyAlone, ours bool) string {
 	if !ours {
 		return "it is from another implementation, or on a file system without flock, and so never shares"
 	}
-	return "it is from another build, which may not read the settings file; heavy-lock --doctor finds stale shims"
+	return ""
 }
 
-// limitNotes say whose slots and whose budget bind, if the members and the first
+// limitRemarks say whose slots and whose budget bind, if the members and the first
 // in line differ in them.
-func limitNotes(f *forecast.Forecast) (notes []string) {
+func limitRemarks(f *forecast.Forecast) (remarks []string) {
 	runs := slices.Concat(f.Running, f.Line[:min(1, len(f.Line))])
 	runs = slices.DeleteFunc(runs, func(row forecast.Row) bool { return !row.Terms.Shares() })
 	if len(runs) == 0 {
@@ -115,11 +114,11 @@ func limitNotes(f *forecast.Forecast) (notes []string) {
 		lowest := slices.MinFunc(runs, byLimit)
 		highest := slices.MaxFunc(runs, byLimit)
 		if limitOf(lowest) < limitOf(highest) {
-			notes = append(notes, fmt.Sprintf("the runs differ in their %s: pid %d has %s, which binds, and pid %d has %s",
+			remarks = append(remarks, fmt.Sprintf("the runs differ in their %s: pid %d has %s, which binds, and pid %d has %s",
 				what, lowest.PID, format(limitOf(lowest)), highest.PID, format(limitOf(highest))))
 		}
 	}
 	compare("slots", func(row forecast.Row) int64 { return row.Terms.Slots }, func(n int64) string { return strconv.FormatInt(n, 10) })
 	compare("budgets", func(row forecast.Row) int64 { return row.Terms.Budget }, text.Size)
-	return notes
+	return remarks
 }

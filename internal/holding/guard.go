@@ -38,15 +38,14 @@ const (
 type guard struct {
 	hold  *Hold
 	meter *proctree.Meter
-	note  *note
 	total int64 // the machine's memory
 
 	shortSince    time.Time // zero while memory is not short
 	criticalSince time.Time // zero while the pressure is not critical
 }
 
-func newGuard(h *Hold, meter *proctree.Meter, n *note) *guard {
-	return &guard{hold: h, meter: meter, note: n, total: memory.Total()}
+func newGuard(h *Hold, meter *proctree.Meter) *guard {
+	return &guard{hold: h, meter: meter, total: memory.Total()}
 }
 
 // review publishes the activity of a sample, and ends the parts that must go, if any.
@@ -63,7 +62,7 @@ func (g *guard) review(s sample, own record.Activity) time.Duration {
 		own = g.withUse(own, s, g.meter.Check())
 	}
 	g.hold.AddPeak(own.Use)
-	g.note.publish(own)
+	g.hold.tenure.Publish(own)
 
 	seen = seen.with(own)
 	g.shortSince = since(g.shortSince, seen.room() < 0)
@@ -112,7 +111,7 @@ func (g *guard) members(s sample) []share.Listing {
 	if !g.isMember(s) {
 		return nil
 	}
-	return g.hold.member.Members()
+	return share.Of(g.hold.run.LockFile).Members()
 }
 
 // withUse returns an activity with a new figure for its use. It says that the hold is
@@ -156,16 +155,16 @@ func (g *guard) machine() plan.Machine {
 
 // assess returns the situation now. own is this hold's activity.
 func (g *guard) assess(work sample, own record.Activity, members []share.Listing) situation {
-	config := g.hold.config
+	run := g.hold.run
 	s := situation{
-		loads:  []plan.Load{{Need: config.Need, NeedGiven: config.NeedGiven, Alone: true}},
-		memory: plan.Memory{Budget: config.Budget},
+		loads:  []plan.Load{{Need: run.Note.Terms.Need, NeedGiven: run.Note.Terms.NeedGiven, Alone: true}},
+		memory: plan.Memory{Budget: run.Settings.Budget},
 	}
 	if !work.unlocked { // once it has given way, only the budget is its own concern
 		s.memory.Machine = g.machine()
 	}
 	if len(members) > 0 {
-		s = s.among(members, g.hold.member.RunID())
+		s = s.among(members, g.hold.run.ID)
 	}
 	if s.someoneIsEnding() { // the pressure gets its time to fall
 		g.criticalSince = time.Time{}
@@ -182,7 +181,7 @@ func (g *guard) othersHaveChecked(seen situation, members []share.Listing) bool 
 	}
 	return !slices.ContainsFunc(members, func(member share.Listing) bool {
 		looked := member.Terms.GuardedAtMs
-		return member.ID != g.hold.member.RunID() && looked != 0 && looked <= g.shortSince.UnixMilli()
+		return member.ID != g.hold.run.ID && looked != 0 && looked <= g.shortSince.UnixMilli()
 	})
 }
 
@@ -200,7 +199,12 @@ func (g *guard) decide(s sample, own record.Activity) *OutOfMemoryError {
 	if g.isMember(s) {
 		marked := own
 		marked.EndingAtMs = time.Now().UnixMilli()
-		named = g.note.publishIf(marked, namesSelf)
+		share.Of(g.hold.run.LockFile).Exclusively(func() {
+			named = namesSelf(g.members(s))
+			if named {
+				g.hold.tenure.Publish(marked)
+			}
+		})
 	} else {
 		named = namesSelf(nil)
 	}
@@ -213,8 +217,8 @@ func (g *guard) decide(s sample, own record.Activity) *OutOfMemoryError {
 // containsHolder reports whether a run that has the lock is in a sample. That is one
 // that the command started after it gave way, whose command is not ours to end.
 func (g *guard) containsHolder(s sample) bool {
-	view, _ := lock.New(g.hold.config.Lock.Path()).Look()
-	holders := g.hold.planner().HolderPIDs(view.Holder)
+	view, _ := lock.New(g.hold.run.LockFile).Look()
+	holders := g.hold.run.Planner().HolderPIDs(view.Holder)
 	for _, p := range s.parts {
 		for pid := range g.meter.Sizes(p.tree) {
 			if slices.Contains(holders, pid) {
@@ -248,7 +252,7 @@ func (g *guard) end(parts []part, verdict *OutOfMemoryError) {
 	}
 	endings.Wait()
 
-	tell := sync.OnceFunc(func() { g.hold.config.Say(verdict.Error()) })
+	tell := sync.OnceFunc(func() { g.hold.run.Say(verdict.Error()) })
 	for i, p := range parts {
 		if !ended[i] {
 			continue

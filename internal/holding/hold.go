@@ -10,7 +10,6 @@
 package holding
 
 import (
-	"math/rand/v2"
 	"os"
 	"sync"
 	"time"
@@ -20,45 +19,25 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/lock/share"
 	"github.com/heavylock/heavy-lock/internal/lock/steps"
-	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
-	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 )
 
-const (
-	// startDelay keeps all work in the background out of the hand-off.
-	startDelay = 10 * time.Millisecond
-	// repairEvery is about how long a killed member or keeper goes unnoticed.
-	repairEvery = 200 * time.Millisecond
-)
+// startDelay keeps all work in the background out of the hand-off.
+const startDelay = 10 * time.Millisecond
 
-// Config is what a hold needs to know of the run that took the lock.
-type Config struct {
-	Lock    *lock.Lock
-	RunID   string
-	Subject history.Subject // what the history knows the run by
-	Arrived time.Time       // when it asked for the lock
-	History history.Store
-	Pace    plan.Pace
+// An Arrival is a run at the moment that it gets the lock.
+type Arrival struct {
+	request.Request // resolved
 
-	Caller Caller
-
-	// Steps is how many of the hold's steps may work at once, or 0 for any number.
-	Steps int
-	// GiveWayAfter is how long the command must have been idle to give way, or 0 if it never does.
-	GiveWayAfter time.Duration
-
-	Guard     bool  // end the commands when memory is short
-	Budget    int64 // bytes; 0 unless the run shares or is guarded
-	Need      int64 // the bytes that were allowed for the run, or 0
-	NeedGiven bool  // the user gave Need
+	Note    record.Note     // what it said of itself while it waited
+	Subject history.Subject // what the history knows it by
 	// NeedGuessed says that the command has not succeeded yet, so that waiters with
 	// the same command will learn something from this hold.
 	NeedGuessed bool
 
 	// Say prints one line for the run's own user.
 	Say func(message string)
-
 	// LeaveLine removes the run's ticket and its kept place. The hold calls it
 	// once, after the command has had time to start and before the release, so
 	// that these file operations do not slow the hand-off.
@@ -67,9 +46,10 @@ type Config struct {
 
 // A Hold is one taking of the lock by this process. It is safe for concurrent use.
 type Hold struct {
-	config    Config
+	run       Arrival
+	tenure    tenure
 	began     time.Time
-	leaveLine func() // config.LeaveLine, made safe to call twice
+	leaveLine func() // run.LeaveLine, made safe to call twice
 	work      work
 	limit     *steps.Limit // nil if its steps take no turns
 
@@ -78,10 +58,6 @@ type Hold struct {
 	giveBack   sync.Once
 	releaseErr error
 
-	// Exactly one of these is set.
-	exclusive *lock.Exclusive
-	member    *share.Member
-
 	mu       sync.Mutex
 	peak     int64
 	exitCode *int              // nil while the outcome is not known
@@ -89,31 +65,22 @@ type Hold struct {
 }
 
 // Alone begins the hold of a run that has just taken the lock for itself.
-func Alone(exclusive *lock.Exclusive, config Config) *Hold {
-	h := &Hold{exclusive: exclusive}
-	h.begin(config)
-	return h
-}
+func Alone(exclusive *lock.Exclusive, run Arrival) *Hold { return begin(alone{exclusive}, run) }
 
 // AsMember begins the hold of a run that has just entered a shared hold.
-func AsMember(member *share.Member, config Config) *Hold {
-	h := &Hold{member: member}
-	h.begin(config)
-	return h
-}
+func AsMember(m *share.Member, run Arrival) *Hold { return begin(member{m}, run) }
 
-func (h *Hold) begin(config Config) {
-	h.config = config
-	h.began = time.Now()
-	h.leaveLine = sync.OnceFunc(config.LeaveLine)
-	if config.Steps > 0 {
+func begin(t tenure, run Arrival) *Hold {
+	h := &Hold{run: run, tenure: t, began: time.Now(), leaveLine: sync.OnceFunc(run.LeaveLine)}
+	if run.Settings.Steps > 0 {
 		var err error
-		h.limit, err = h.steps().SetLimit(config.Steps)
+		h.limit, err = h.steps().SetLimit(run.Settings.Steps)
 		if err != nil {
-			config.Say("cannot make the steps take turns, so each starts at once: " + err.Error())
+			run.Say("cannot make the steps take turns, so each starts at once: " + err.Error())
 		}
 	}
 	h.lockTimers.after(startDelay, h.startBackgroundWork)
+	return h
 }
 
 // startBackgroundWork runs once, when the hand-off is over. A hold that is
@@ -124,67 +91,31 @@ func (h *Hold) startBackgroundWork() {
 	h.line().Ring(line.Look)
 	m := newMonitor(h)
 	h.monitoring.repeat(m.firstPause(), m.tick)
-	if h.Shared() {
-		h.planner().RingThoseWhoFit(h.record())
-		h.lockTimers.repeat(repairEvery, h.repair)
-	}
+	h.tenure.tend(h)
 }
 
-// repair does for a killed member what it could not do itself: it rings the
-// waiters that fit now. It returns the time until it is next due.
-func (h *Hold) repair() time.Duration {
-	members, foundDead := h.member.Repair()
-	if foundDead {
-		h.planner().RingThoseWhoFit(h.record())
-	}
-	// Each repair reads every member's note. So many members take turns, at random
-	// moments, and between them make as many repairs as one would.
-	if members <= 1 {
-		return repairEvery
-	}
-	mean := repairEvery * time.Duration(members)
-	return mean/2 + rand.N(mean)
-}
+func (h *Hold) line() line.Line { return line.Of(h.run.LockFile) }
 
-func (h *Hold) line() line.Line { return line.Of(h.config.Lock.Path()) }
-
-func (h *Hold) steps() steps.Folder { return steps.Of(h.config.Lock.Path(), h.config.RunID) }
-
-func (h *Hold) planner() forecast.Planner {
-	return forecast.Planner{LockPath: h.config.Lock.Path(), History: h.config.History}
-}
-
-// record returns what the lock file said when this run got the lock.
-func (h *Hold) record() *record.Holder {
-	if h.Shared() {
-		return h.member.Record()
-	}
-	return h.exclusive.Record()
-}
+func (h *Hold) steps() steps.Folder { return steps.Of(h.run.LockFile, h.run.ID) }
 
 // ID is the id in the lock file. All members of a shared hold have the same one.
-func (h *Hold) ID() string { return h.record().ID }
+func (h *Hold) ID() string { return h.tenure.Record().ID }
 
 // Shared reports whether other runs may have the lock too.
-func (h *Hold) Shared() bool { return h.member != nil }
+func (h *Hold) Shared() bool { return h.tenure.Record().Terms.Shares() }
 
 // Address is what the hold's commands are told beside its id. It is zero where the id
 // says all: the run is alone, and neither limits its steps nor has a guard to count them.
 func (h *Hold) Address() steps.Address {
-	if !h.Shared() && h.config.Steps == 0 && !h.config.Guard {
+	if !h.Shared() && h.run.Settings.Steps <= 0 && !h.run.Settings.Guard {
 		return steps.Address{}
 	}
-	return steps.Address{Hold: h.ID(), Run: h.config.RunID}
+	return steps.Address{Hold: h.ID(), Run: h.run.ID}
 }
 
 // Gate returns the locked gate, or nil on a file system without flock. A process
 // that inherits it keeps other runs out after this one has died.
-func (h *Hold) Gate() *os.File {
-	if h.Shared() {
-		return h.member.Gate()
-	}
-	return h.exclusive.Gate()
-}
+func (h *Hold) Gate() *os.File { return h.tenure.Gate() }
 
 // SetExitCode records how the work ended, for the history. The last call counts.
 func (h *Hold) SetExitCode(code int) {
@@ -205,4 +136,10 @@ func (h *Hold) setVerdict(verdict *OutOfMemoryError) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.verdict = verdict
+}
+
+func (h *Hold) wasEndedByGuard() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.verdict != nil
 }

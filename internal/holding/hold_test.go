@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 // requireToldWhenOthersWait returns the waiter that it has put behind a holder.
 // awaitChecks waits until the holder has asked itself so many more times whether to tell.
-func requireToldWhenOthersWait(s rig.Sandbox, holder *rig.Waiter, awaitChecks func(int64), pattern string) *rig.Waiter {
+func requireToldWhenOthersWait(s rig.Sandbox, holder *rig.Wait, awaitChecks func(int64), pattern string) *rig.Wait {
 	awaitChecks(2)
 	require.Empty(s.T, holder.Stderr.String(), "nobody waits yet")
 	waiter := s.Queue("waiter")

@@ -12,26 +12,26 @@ import (
 // WarnIfHung tells the run's user, once, if the hold comes to look hung while others wait.
 // That is how a server that was started under the lock looks.
 func (h *Hold) WarnIfHung() {
-	pace := h.config.Pace
+	pace := h.run.Pace
 	cost := sync.OnceValue(h.cost)
 	h.lockTimers.repeat(pace.HungKnown, func() time.Duration {
 		ran := time.Since(h.began)
 		if left := pace.HungAfter(cost().Longest) - ran; left > 0 {
 			return left
 		}
-		failpoint.Reach(h.config.RunID, "looks hung")
+		failpoint.Reach(h.run.ID, "looks hung")
 		if !h.othersWait() {
 			return 5 * pace.Poll
 		}
-		h.config.Say("others are waiting for the lock, and " + explain.Hung("this command", cost().Usual(), ran))
+		h.run.Say("others are waiting for the lock, and " + explain.Hung("this command", cost().Usual(), ran))
 		return never
 	})
 }
 
 // cost reads what the history knows of this hold's command.
 func (h *Hold) cost() history.Cost {
-	key := h.config.Subject.Key
-	return h.config.History.Costs(key)[key]
+	key := h.run.Subject.Key
+	return h.run.History().Costs(key)[key]
 }
 
 // othersWait reports whether a run is in line that could use the lock.

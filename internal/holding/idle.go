@@ -45,7 +45,7 @@ func newIdleness(h *Hold) idleness {
 // scaled returns a threshold that is meant for half a minute of quiet, made small
 // enough for a hold that gives way sooner.
 func (i *idleness) scaled(threshold time.Duration, partOfSetting time.Duration) time.Duration {
-	if after := i.hold.config.GiveWayAfter; after > 0 {
+	if after := i.hold.run.GiveWayAfter(); after > 0 {
 		return min(threshold, after/partOfSetting)
 	}
 	return threshold
@@ -72,14 +72,14 @@ func (i *idleness) quietFor() time.Duration { return i.sampledAt.Sub(i.quietSinc
 // usual time plays no part: a watcher that was quit after three hours has taught the
 // history three hours.
 func (i *idleness) mayGiveWay() bool {
-	after := i.hold.config.GiveWayAfter
+	after := i.hold.run.GiveWayAfter()
 	return after > 0 && i.quietFor() >= after && i.sampledAt.Sub(i.awakeSince) >= after
 }
 
 // isNotable reports whether people should hear that the work is idle: it has been quiet
 // for long enough, and is past the time that its command usually takes.
 func (i *idleness) isNotable() bool {
-	return i.quietFor() >= i.hold.config.Pace.Idle && i.sampledAt.Sub(i.hold.began) >= i.usual()
+	return i.quietFor() >= i.hold.run.Pace.Idle && i.sampledAt.Sub(i.hold.began) >= i.usual()
 }
 
 // tellOnce tells the hold's own user that it is idle, the first time that anyone waits for it.
@@ -91,9 +91,9 @@ func (i *idleness) tellOnce() {
 	idle := explain.Idle("this command", i.quietFor(), waitingSteps)
 	switch {
 	case i.hold.othersWait():
-		i.hold.config.Say("others are waiting for the lock, and " + idle)
+		i.hold.run.Say("others are waiting for the lock, and " + idle)
 	case waitingSteps > 0:
-		i.hold.config.Say(idle)
+		i.hold.run.Say(idle)
 	default:
 		return
 	}

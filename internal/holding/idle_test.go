@@ -18,7 +18,7 @@ import (
 )
 
 // holdFor takes the lock for a shell script, which is soon idle if it is quiet.
-func holdFor(s rig.Sandbox, script string, adjust ...rig.Adjust) (*rig.Waiter, *locktest.Process) {
+func holdFor(s rig.Sandbox, script string, adjust ...rig.Adjust) (*rig.Wait, *locktest.Process) {
 	holder := s.StartWait("watcher", append(adjust, func(r *rig.Run) {
 		r.Pace.Idle = 60 * time.Millisecond
 	})...)
@@ -59,10 +59,10 @@ func TestACommandWithinItsUsualTimeIsNotIdle(t *testing.T) {
 	s := rig.Parallel(t)
 	countSamples, awaitSamples := rig.Counter(t, "sampled")
 	holder, _ := holdFor(s, "exec cat", countSamples, func(r *rig.Run) {
-		r.History = s.History()
+		r.Settings.History = s.History()
 		cwd, err := syscall.Getwd()
 		require.NoError(t, err)
-		require.NoError(t, history.Store(r.History).Add(history.Entry{Subject: history.Identify("watcher", cwd), Held: time.Hour}))
+		require.NoError(t, history.Store(r.Settings.History).Add(history.Entry{Subject: history.Identify("watcher", cwd), Held: time.Hour}))
 	})
 	s.Queue("waiter")
 	awaitSamples(8) // 20 ms apart at least, so it has been quiet for long enough
@@ -70,7 +70,7 @@ func TestACommandWithinItsUsualTimeIsNotIdle(t *testing.T) {
 	require.Empty(t, holder.Stderr.String())
 }
 
-func givesWayAfter(d time.Duration) rig.Adjust { return func(r *rig.Run) { r.Idle = d } }
+func givesWayAfter(d time.Duration) rig.Adjust { return func(r *rig.Run) { r.Settings.Idle = d } }
 
 func TestWhoKeepsTheLockThoughIdleIsSet(t *testing.T) {
 	const idle = 400 * time.Millisecond
@@ -82,7 +82,7 @@ func TestWhoKeepsTheLockThoughIdleIsSet(t *testing.T) {
 		"one busy in short children": {"while :; do /bin/sh -c :; done", func(*rig.Run) {}},
 		"a stopped one":              {"kill -STOP $$", func(*rig.Run) {}},
 		"one with a stopped child":   {"sh -c 'kill -STOP $$'; :", func(*rig.Run) {}},
-		"one with a need":            {"exec cat", func(r *rig.Run) { r.Need = 1 << 20 }},
+		"one with a need":            {"exec cat", func(r *rig.Run) { r.Memory = 1 << 20 }},
 		"one that asked to be alone": {"exec cat", func(r *rig.Run) { r.WhyAlone = record.AloneByOption }},
 		"one that cannot be seen":    {"", func(*rig.Run) {}},
 	} {
@@ -102,10 +102,10 @@ func TestACommandGivesWayOnlyWhenWantedAndWhateverItsUsualTime(t *testing.T) {
 	s := rig.Parallel(t)
 	countSamples, awaitSamples := rig.Counter(t, "sampled")
 	holder, command := holdFor(s, "exec cat", countSamples, givesWayAfter(100*time.Millisecond), func(r *rig.Run) {
-		r.History = s.History()
+		r.Settings.History = s.History()
 		cwd, err := syscall.Getwd()
 		require.NoError(t, err)
-		require.NoError(t, history.Store(r.History).Add(history.Entry{Subject: history.Identify("watcher", cwd), Held: 3 * time.Hour}))
+		require.NoError(t, history.Store(r.Settings.History).Add(history.Entry{Subject: history.Identify("watcher", cwd), Held: 3 * time.Hour}))
 	})
 	awaitSamples(10)
 	require.Equal(t, "watcher", s.Status().Holder.Command)

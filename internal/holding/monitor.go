@@ -30,7 +30,6 @@ const (
 type monitor struct {
 	hold     *Hold
 	meter    proctree.Meter
-	note     note
 	idleness idleness
 	guard    *guard // nil if the guard is off
 
@@ -48,9 +47,9 @@ type sample struct {
 }
 
 func newMonitor(h *Hold) *monitor {
-	m := &monitor{hold: h, note: note{hold: h}, idleness: newIdleness(h)}
-	if h.config.Guard {
-		m.guard = newGuard(h, &m.meter, &m.note)
+	m := &monitor{hold: h, idleness: newIdleness(h)}
+	if h.run.Settings.Guard && h.run.Settings.Budget > 0 {
+		m.guard = newGuard(h, &m.meter)
 	}
 	m.due = time.Now().Add(m.firstPause())
 	return m
@@ -59,7 +58,7 @@ func newMonitor(h *Hold) *monitor {
 // needsMemory reports whether anyone has a use for the figures. If not, the samples
 // serve only to see that the command idles, and are few.
 func (m *monitor) needsMemory() bool {
-	return m.hold.config.History != "" || m.hold.Shared() || m.guard != nil
+	return m.hold.run.History() != "" || m.hold.Shared() || m.guard != nil
 }
 
 // firstPause is the time until the first sample.
@@ -67,7 +66,7 @@ func (m *monitor) firstPause() time.Duration {
 	if m.needsMemory() {
 		return 0
 	}
-	return m.idleness.scaled(m.hold.config.Pace.Idle/6, 4)
+	return m.idleness.scaled(m.hold.run.Pace.Idle/6, 4)
 }
 
 // tick takes a sample if one is due, acts on it, and returns the time until the next tick.
@@ -84,7 +83,7 @@ func (m *monitor) tick() time.Duration {
 		}
 		pause := m.review(s)
 		m.due = time.Now().Add(pause)
-		failpoint.Reach(m.hold.config.RunID, "sampled")
+		failpoint.Reach(m.hold.run.ID, "sampled")
 	}
 	switch {
 	case m.gaveWay && m.guard == nil:
@@ -112,7 +111,7 @@ func (m *monitor) review(s sample) time.Duration {
 		return min(pause, m.guard.review(s, activity))
 	}
 	m.hold.AddPeak(activity.Use)
-	m.note.publish(activity)
+	m.hold.tenure.Publish(activity)
 	return pause
 }
 

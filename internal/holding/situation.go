@@ -42,15 +42,12 @@ func loadOf(member share.Listing) plan.Load {
 	load := plan.Load{
 		Use:       terms.Use,
 		Need:      terms.Need,
-		NeedGiven: terms.NeedGiven != 0,
+		NeedGiven: terms.NeedGiven,
 		Began:     member.Since,
 		Guarded:   isWithin(terms.GuardedAtMs, silentAfter),
 		Ending:    isWithin(terms.EndingAtMs, proctree.EndLimit),
 	}
-	overdue := terms.TrustedUntilMs != 0 && time.Now().UnixMilli() > terms.TrustedUntilMs
-	// An older release says nothing of trust, but its guard looks every second.
-	guardIsSilent := terms.GuardedAtMs != 0 && !load.Guarded
-	if overdue || guardIsSilent {
+	if time.Now().UnixMilli() > terms.TrustedUntilMs {
 		load.Use = 0
 	}
 	return load

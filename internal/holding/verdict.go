@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/heavylock/heavy-lock/internal/lock/steps"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/settings"
@@ -32,26 +33,26 @@ type OutOfMemoryError struct {
 	needGrows bool // its next run will wait for more room
 	workers   int  // how many large processes it had, if none had half of its use
 	steps     int  // how many steps were at work, of those that had a large process
-	caller    Caller
+	caller    request.Caller
 }
 
 // explain returns the verdict on a hold that a situation names, whose work is in a sample.
 func (g *guard) explain(seen situation, s sample) *OutOfMemoryError {
-	config := g.hold.config
+	run := g.hold.run
 	load := seen.loads[seen.self]
 	_, shortage := plan.Evict(seen.loads, seen.memory)
-	learns := config.History != "" && !config.NeedGiven
+	learns := run.History() != "" && !run.Note.Terms.NeedGiven
 	verdict := &OutOfMemoryError{
 		shortage:  shortage,
 		load:      load,
 		limit:     seen.memory.Limit(seen.loads),
 		memory:    seen.memory,
 		alone:     len(seen.loads) == 1 || seen.exceedsByItself(),
-		needGrows: learns && history.NeedAfterGuard(load.Use, config.Budget) > config.Need,
-		caller:    config.Caller,
+		needGrows: learns && history.NeedAfterGuard(load.Use, run.Settings.Budget) > run.Note.Terms.Need,
+		caller:    run.Caller,
 	}
 	large, largest := g.largeProcesses(s)
-	verdict.steps = stepsOf(large, config.RunID)
+	verdict.steps = stepsOf(large, run.ID)
 	if 2*largest < load.Use {
 		verdict.workers = len(large)
 	}
@@ -116,13 +117,13 @@ func (e *OutOfMemoryError) advice() string {
 	case !e.alone && e.needGrows:
 		return "run it again, and it will wait for more room"
 	case !e.alone:
-		return e.caller.howToMakeRoom(mebibytes)
+		return e.caller.HowToMakeRoom(mebibytes)
 	case e.steps > 1:
-		return fmt.Sprintf("it had %d steps at work, so run it with %s", e.steps, e.caller.stepsOption(e.steps/2))
+		return fmt.Sprintf("it had %d steps at work, so run it with %s", e.steps, e.caller.StepsOption(e.steps/2))
 	case e.workers > 1:
 		return fmt.Sprintf("it had %d large processes, so run it with fewer workers, such as %d", e.workers, e.workers/2)
 	case e.shortage == plan.BudgetShort:
-		return "if it needs that much, " + e.caller.howToAllow(mebibytes)
+		return "if it needs that much, " + e.caller.HowToAllow(mebibytes)
 	}
 	return "free some memory, or turn the guard off with HEAVY_LOCK_GUARD=0"
 }

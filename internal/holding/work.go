@@ -84,7 +84,7 @@ func (h *Hold) CountProgram() (undo func()) {
 // GuardChildren lets the guard end the children that this process starts from now on,
 // by whatever means, until undo is called. That must be before the release.
 func (h *Hold) GuardChildren() (undo func()) {
-	if !h.config.Guard {
+	if !h.run.Settings.Guard {
 		return func() {}
 	}
 	h.work.mu.Lock()
@@ -123,7 +123,7 @@ func (c *Command) Watch(start func() (proctree.Scope, error)) (ended func(), err
 		c.scope, err = start()
 		return err
 	}
-	if c.hold.config.Guard {
+	if c.hold.run.Settings.Guard {
 		// If the kernel gets there before the guard, it should take the build.
 		err = memory.StartExpendable(startAndKeepScope)
 	} else {
@@ -145,7 +145,7 @@ func (c *Command) ended() {
 	w.mu.Lock()
 	w.commands = slices.DeleteFunc(w.commands, func(other *Command) bool { return other == c })
 	w.mu.Unlock()
-	if c.hold.config.Guard {
+	if c.hold.run.Settings.Guard {
 		memory.Reprieve(func() []int { return proctree.Survivors(c.scope) })
 	}
 }

@@ -198,7 +198,7 @@ func TestIdleAndSteps(t *testing.T) {
 	require.Equal(t, Settings{Idle: 90 * time.Second, Steps: 1024}, h.mustRead("history = false\nidle = '1m 30s'\nsteps = 1024").Settings)
 	h.env[EnvIdle] = "off"
 	h.env[EnvSteps] = "OFF"
-	require.Zero(t, h.mustRead("history = false\nidle = 30\nsteps = 1").Settings)
+	require.Equal(t, Settings{Steps: StepsOff}, h.mustRead("history = false\nidle = 30\nsteps = 1").Settings)
 	for _, line := range []string{"idle = 0", "idle = -1", "idle = true", "idle = 'soon'", "steps = 0", "steps = 1025", "steps = 1.5", "steps = true", "steps = ''"} {
 		_, err := h.read(line)
 		require.ErrorContains(t, err, "config.toml: "+strings.Fields(line)[0]+" takes off, or ", line)

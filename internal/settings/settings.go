@@ -47,7 +47,7 @@ type Settings struct {
 	Budget  int64          // bytes, or 0 to go by the machine
 	Timeout *time.Duration // the longest that the command waits; nil for no limit
 	Idle    time.Duration  // after which an idle command gives way; 0 for never
-	Steps   int            // how many of its steps may work at once; 0 for any number
+	Steps   int            // how many of its steps may work at once; 0 if not set, or StepsOff
 }
 
 // BudgetOrDefault returns the budget, or 0 on a machine that does not say what it has.

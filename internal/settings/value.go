@@ -59,10 +59,14 @@ func Switch(typed string) (bool, error) {
 // MaxSteps is the highest limit on steps.
 const MaxSteps = 1024
 
-// Steps reads a limit on steps. It returns 0 for off.
+// StepsOff is the limit of a user who has written "off". Unlike 0, which means that nothing
+// is set, it wins over other settings.
+const StepsOff = -1
+
+// Steps reads a limit on steps.
 func Steps(typed string) (int, error) {
 	if isOff(typed) {
-		return 0, nil
+		return StepsOff, nil
 	}
 	n, err := strconv.Atoi(typed)
 	if err != nil || n < 1 || n > MaxSteps {

@@ -9,6 +9,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/settings"
@@ -22,13 +23,13 @@ type Status struct {
 	Holder *record.Holder // nil when the lock is free or its holder is dead
 	// ForeignHolder says that Holder's pid is from another pid namespace.
 	ForeignHolder bool
-	Notes         []string // sentences that explain the wait to people
+	Remarks       []string // sentences that explain the wait to people
 	Warnings      []string // about the settings file
 }
 
 // Inspect reports who holds the lock and who waits for it, also under CI. It
 // changes no file and delays no run. Every error is an *acquire.Error.
-func Inspect(ctx context.Context, opts acquire.Options) (Status, error) {
+func Inspect(ctx context.Context, opts request.Options) (Status, error) {
 	opts = opts.WithDefaults()
 	path, err := opts.LockPath()
 	if err != nil {
@@ -41,7 +42,7 @@ func Inspect(ctx context.Context, opts acquire.Options) (Status, error) {
 	return status, nil
 }
 
-func inspect(ctx context.Context, opts acquire.Options, path string) (Status, error) {
+func inspect(ctx context.Context, opts request.Options, path string) (Status, error) {
 	if err := ctx.Err(); err != nil {
 		return Status{}, err
 	}
@@ -61,8 +62,7 @@ func inspect(ctx context.Context, opts acquire.Options, path string) (Status, er
 	anyForeign := slices.ContainsFunc(status.Running, func(row forecast.Row) bool { return row.Terms.Foreign() })
 	status.ForeignHolder = anyForeign && (!view.Holder.Terms.Shares() || !l.StartTimeMatches(view.Holder))
 	stopped := status.examineHolders(l)
-	status.Notes = explain.StatusNotes(status.Forecast, explain.Facts{
-		LockPath:     path,
+	status.Remarks = explain.StatusRemarks(status.Forecast, explain.Facts{
 		Stopped:      stopped,
 		HolderIsOurs: view.Gated,
 		AskerShares:  policy.Slots > 1,

@@ -11,6 +11,7 @@ package gate
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -157,6 +158,10 @@ func (g *Gate) Owner() (*record.Holder, filelock.State, error) {
 	}
 	defer file.Close()
 	owner, err := g.cache.Holder(file)
+	if owner == nil && err == nil { // the read may have met the owner's Publish
+		_, _ = file.Seek(0, io.SeekStart)
+		owner, err = g.cache.Holder(file)
+	}
 	return owner, filelock.Query(file), err
 }
 

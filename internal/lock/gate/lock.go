@@ -2,7 +2,6 @@ package gate
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 
@@ -13,13 +12,13 @@ import (
 )
 
 // A Lock is one run's kernel lock on the gate. A shared one keeps out every run
-// that is alone, of any release. Only a run that has the gate to itself unlinks it.
+// that is alone, of any build. Only a run that has the gate to itself unlinks it.
 //
 // A nil Lock stands for a file system without flock. It cannot be shared, and
 // leaving it does nothing.
 type Lock struct {
-	file     *os.File
-	copySize int64 // of the record that this run wrote into the gate, or 0
+	file      *os.File
+	publisher *record.Publisher // nil unless this run wrote its record into the gate
 }
 
 // writeCopy lets others see the lock, and then writes the owner's record into the
@@ -29,17 +28,16 @@ func (l *Lock) writeCopy(id string, data []byte) error {
 	if _, err := l.file.Write(data); err != nil {
 		return errors.Join(err, l.Leave())
 	}
-	l.copySize = int64(len(data))
+	l.publisher = record.NewPublisher(l.file, data)
 	failpoint.Reach(id, "entered the gate")
 	return nil
 }
 
-// Publish puts an activity at the end of the gate's copy, in place of any earlier one.
-// It may be called beside Leave, after which it does nothing. A reader that catches it
-// halfway finds no record in the gate, and goes by the lock file.
+// Publish puts an activity at the end of the gate's copy. It may be called beside Leave,
+// after which it does nothing.
 func (l *Lock) Publish(activity record.Activity) {
-	if l != nil && l.copySize > 0 {
-		_, _ = l.file.WriteAt(fmt.Appendf(nil, ",%s}", activity.Encode()), l.copySize-int64(len("}")))
+	if l != nil {
+		l.publisher.Publish(activity)
 	}
 }
 

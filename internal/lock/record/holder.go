@@ -1,9 +1,10 @@
 // Package record encodes what runs tell each other through files: the holder's
 // record of rule 2, the note of a waiter or a member, and the terms that both
-// may carry. Other builds read these bytes, so their formats only ever grow.
+// may carry.
 package record
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -24,6 +25,8 @@ type Holder struct {
 	// Terms are in the gate's copy of the record, and never in the lock file.
 	Terms Terms
 }
+
+const keysOfRule2 = 6
 
 // NewID returns the id for a new hold.
 func NewID() string { return uuid.NewString() }
@@ -54,7 +57,9 @@ func Decode(data []byte) *Holder {
 	}
 	h.PID = int(pid)
 	h.StartedAt = fromMillis(ms)
-	h.Terms = decodeTerms(o)
+	if len(o) > keysOfRule2 {
+		_ = json.Unmarshal(data, &h.Terms) // a term of the wrong type is left at zero
+	}
 	return &h
 }
 

@@ -10,6 +10,9 @@ import (
 	"unicode/utf8"
 )
 
+// Rule 2 fixes the bytes of the lock file, and rule 3 what counts as a record, more strictly
+// than encoding/json can. So that one file is written and read with the functions here.
+
 // Quote returns s as JSON.stringify writes it. encoding/json differs on <, >,
 // &, U+2028, U+2029 and invalid UTF-8.
 func Quote(s string) []byte {

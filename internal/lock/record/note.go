@@ -1,7 +1,7 @@
 package record
 
 import (
-	"fmt"
+	"encoding/json"
 	"time"
 )
 
@@ -14,20 +14,26 @@ type Note struct {
 	Terms   Terms
 }
 
+// noteJSON is a Note as its file has it.
+type noteJSON struct {
+	PID     int    `json:"pid"`
+	Command string `json:"command"`
+	Cwd     string `json:"cwd"`
+	SinceMs int64  `json:"waitingSinceMs"`
+	Terms
+}
+
 // Encode returns the bytes of the note's file.
 func (n Note) Encode() []byte {
-	own := fmt.Appendf(nil, `{"pid":%d,"command":%s,"cwd":%s,"waitingSinceMs":%d}`,
-		n.PID, Quote(n.Command), Quote(n.Cwd), n.Since.UnixMilli())
-	return n.Terms.AddTo(own)
+	data, _ := json.Marshal(noteJSON{PID: n.PID, Command: n.Command, Cwd: n.Cwd, SinceMs: n.Since.UnixMilli(), Terms: n.Terms})
+	return data
 }
 
 // DecodeNote reads a note's file, and reports whether it was whole.
-func DecodeNote(data []byte) (n Note, ok bool) {
-	var pid, ms float64
-	o := parseObject(data)
-	ok = o.number("pid", &pid) && o.text("command", &n.Command) && o.text("cwd", &n.Cwd) && o.number("waitingSinceMs", &ms)
-	n.PID = int(pid)
-	n.Since = fromMillis(ms)
-	n.Terms = decodeTerms(o)
-	return n, ok
+func DecodeNote(data []byte) (n Note, whole bool) {
+	var doc noteJSON
+	if err := json.Unmarshal(data, &doc); err != nil {
+		return Note{}, false
+	}
+	return Note{PID: doc.PID, Command: doc.Command, Cwd: doc.Cwd, Since: fromMillis(float64(doc.SinceMs)), Terms: doc.Terms}, true
 }

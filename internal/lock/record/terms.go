@@ -1,38 +1,39 @@
 package record
 
 import (
-	"bytes"
-	"fmt"
+	"encoding/json"
+	"slices"
 
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 )
 
 // Terms is what a run of ours tells the others beyond rule 2: more keys in the
-// gate's copy and in its note. A field is zero where a run did not say, as an older
-// release does not. docs/protocol.md has the keys.
+// gate's copy and in its note. A field is zero where a run did not say.
+// docs/protocol.md has the keys.
 type Terms struct {
-	Namespace      int64 // the pid namespace that the pid belongs to
-	Key            int64 // by which the history knows its command
-	Need           int64 // bytes
-	WhyAlone       WhyAlone
-	GiveWayAfterMs int64 // how long its command must be idle to give way, if it ever does
+	Namespace      int64    `json:"pidNamespace,omitempty"` // the pid namespace that the pid belongs to
+	Key            int64    `json:"key,omitempty"`          // by which the history knows its command
+	Need           int64    `json:"needBytes,omitempty"`
+	NeedGiven      bool     `json:"needIsGiven,omitempty"` // the user gave Need, which was not learned
+	WhyAlone       WhyAlone `json:"whyAlone,omitempty"`
+	GiveWayAfterMs int64    `json:"giveWayAfterMs,omitempty"` // how long its command must be idle to give way
 
-	// Only a run that shares has these.
-	Slots     int64
-	Budget    int64 // bytes
-	NeedGiven int64 // 1 if the user gave Need
-	UsualMs   int64
-	LongestMs int64
+	// Only a run that shares has these. If the files of a shared hold ever change their
+	// meaning, rename the key for Slots: each build then takes the other for a run that is alone.
+	Slots     int64 `json:"sharedSlots,omitempty"`
+	Budget    int64 `json:"budgetBytes,omitempty"`
+	UsualMs   int64 `json:"usualMs,omitempty"`
+	LongestMs int64 `json:"longestMs,omitempty"`
 
 	Activity
 }
 
-// WhyAlone is why a run does not share. The numbers are stored, and so never change.
+// WhyAlone is why a run does not share. Other builds read the numbers, so they never change.
 type WhyAlone int64
 
 // The reasons.
 const (
-	NoReason          WhyAlone = 0 // it shares, or is an older release
+	NoReason          WhyAlone = 0 // it shares, or did not say
 	OneSlotByDefault  WhyAlone = 1
 	OneSlotByFile     WhyAlone = 2
 	OneSlotByVariable WhyAlone = 3
@@ -46,13 +47,13 @@ const (
 func (w WhyAlone) WasAsked() bool { return w == AloneByOption || w == AloneByRule }
 
 // Activity is the part of the terms that changes while a run has the lock. Its times
-// are milliseconds since 1970. A run that is alone publishes only IdleSinceMs.
+// are milliseconds since 1970.
 type Activity struct {
-	Use            int64 // bytes
-	TrustedUntilMs int64 // after which Use is too old to end anyone for
-	IdleSinceMs    int64 // since when its command has been idle, if it is
-	GuardedAtMs    int64 // when it last looked, if it can end half of what it uses
-	EndingAtMs     int64 // when its guard began to end its command, until that is done
+	Use            int64 `json:"useBytes,omitempty"`
+	TrustedUntilMs int64 `json:"trustedUntilMs,omitempty"` // after which Use is too old to end anyone for
+	IdleSinceMs    int64 `json:"idleSinceMs,omitempty"`    // since when its command has been idle, if it is
+	GuardedAtMs    int64 `json:"guardedAtMs,omitempty"`    // when it last looked, if it can end half of what it uses
+	EndingAtMs     int64 `json:"endingAtMs,omitempty"`     // when its guard began to end its command, until that is done
 }
 
 // Foreign reports whether the run's pid is from another pid namespace, and so
@@ -62,64 +63,17 @@ func (t Terms) Foreign() bool { return t.Namespace != 0 && t.Namespace != proc.N
 // Shares reports whether the run lets others run beside it.
 func (t Terms) Shares() bool { return t.Slots > 1 }
 
-// AddTo returns a JSON object with the terms, but for the Activity, after its own keys.
+// AddTo returns a JSON object with the terms after its own keys.
 func (t Terms) AddTo(object []byte) []byte {
-	out := bytes.Clone(object[:len(object)-1])
-	for _, f := range t.fixedFields() {
-		if *f.value != 0 {
-			out = fmt.Appendf(out, `,"%s":%d`, f.key, *f.value)
-		}
-	}
-	return append(out, '}')
+	terms, _ := json.Marshal(t) // numbers and text cannot fail
+	return slices.Concat(object[:len(object)-len("}")], asMoreKeys(terms))
 }
 
-// Encode returns the activity as the members of a JSON object, without braces. It is
-// padded to the same length whatever it says, so that it can be written over in place.
-func (a Activity) Encode() []byte {
-	var members [][]byte
-	for _, f := range a.changingFields() {
-		members = append(members, fmt.Appendf(nil, `"%s":%16d`, f.key, *f.value))
+// asMoreKeys turns a JSON object into the text that takes the place of another object's
+// closing brace, and adds its keys to that object.
+func asMoreKeys(object []byte) []byte {
+	if string(object) == "{}" {
+		return []byte("}")
 	}
-	return bytes.Join(members, []byte(","))
-}
-
-// A field is one of the terms, and its key.
-type field struct {
-	key   string
-	value *int64
-}
-
-func (t *Terms) fixedFields() []field {
-	return []field{
-		{"pidNamespace", &t.Namespace},
-		{"key", &t.Key},
-		{"needBytes", &t.Need},
-		{"whyAlone", (*int64)(&t.WhyAlone)},
-		{"giveWayAfterMs", &t.GiveWayAfterMs},
-		{"slots", &t.Slots},
-		{"budgetBytes", &t.Budget},
-		{"needGiven", &t.NeedGiven},
-		{"usualMs", &t.UsualMs},
-		{"longestMs", &t.LongestMs},
-	}
-}
-
-func (a *Activity) changingFields() []field {
-	return []field{
-		{"useBytes", &a.Use},
-		{"idleSinceMs", &a.IdleSinceMs},
-		{"guardedAtMs", &a.GuardedAtMs},
-		{"endingAtMs", &a.EndingAtMs},
-		{"trustedUntilMs", &a.TrustedUntilMs},
-	}
-}
-
-func decodeTerms(o object) (t Terms) {
-	for _, f := range append(t.fixedFields(), t.changingFields()...) {
-		var value float64
-		if o.number(f.key, &value) && value > 0 {
-			*f.value = int64(min(value, exactLimit))
-		}
-	}
-	return t
+	return slices.Concat([]byte(","), object[len("{"):])
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/system/livefile"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
@@ -25,10 +24,10 @@ type Member struct {
 	folder Folder
 	hold   record.Holder // the hold's record when this member entered
 	gate   *os.File
+	note   *Note // which makes it a member
 
 	mu         sync.Mutex
 	lock       *lock.Shared // nil once the member has left
-	note       *os.File     // locked, which makes it a member
 	keeperPipe *os.File     // open, which keeps the keeper alive
 }
 
@@ -149,42 +148,7 @@ func (m *Member) repairRecord(oldest Listing) error {
 }
 
 // Publish tells the other runs what this member's command is doing.
-func (m *Member) Publish(activity record.Activity) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.publish(activity)
-}
-
-func (m *Member) publish(activity record.Activity) {
-	if m.note != nil {
-		_, _ = m.note.WriteAt(activity.Encode(), activityOffset)
-	}
-}
-
-// RunID is the ID of this member's own Listing.
-func (m *Member) RunID() string { return m.id }
-
-// Members returns the live members of the hold, oldest first.
-func (m *Member) Members() []Listing { return m.folder.Members() }
-
-// PublishIf publishes activity if decide says so of the members, and reports whether
-// it did. No two members decide at once, so each sees what the one before published.
-func (m *Member) PublishIf(activity record.Activity, decide func([]Listing) bool) (published bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.note == nil {
-		return false
-	}
-	// A member that is stopped inside the mutex must not keep the others from acting.
-	if held, err := m.folder.lock(leavePatience); err == nil {
-		defer held.unlock()
-	}
-	if !decide(m.folder.Members()) {
-		return false
-	}
-	m.publish(activity)
-	return true
-}
+func (m *Member) Publish(activity record.Activity) { m.note.Publish(activity) }
 
 // Repair makes up for a member or a keeper that has been killed. Nothing tells
 // of such a death, so every member must call it now and then. It returns how many
@@ -225,7 +189,7 @@ func (m *Member) Leave() (last bool, err error) {
 	}
 	defer held.unlock()
 	defer m.closeFiles()
-	m.removeNote()
+	m.note.remove()
 	failpoint.Reach(m.id, "resigned")
 	if others := held.members(); len(others) > 0 {
 		if !m.lock.Displaced() {
@@ -238,14 +202,9 @@ func (m *Member) Leave() (last bool, err error) {
 	return true, err
 }
 
-func (m *Member) removeNote() {
-	livefile.Remove(m.note)
-	m.note = nil
-}
-
 // closeFiles lets go of whatever the member still has.
 func (m *Member) closeFiles() {
-	m.removeNote()
+	m.note.remove()
 	if m.lock != nil {
 		m.lock.Leave()
 		m.lock = nil

@@ -2,7 +2,6 @@ package share
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -70,18 +69,35 @@ func (m *mutex) unlock() {
 	_ = syscall.Rmdir(m.path)
 }
 
-// activityOffset is where a member's note has its activity: first, so that it can be
-// written over in place.
-const activityOffset = int64(len("{"))
+// A Note is a run's own listing in a folder, which counts until it is removed or the run dies.
+type Note struct {
+	*record.Publisher
+	file *os.File
+}
 
-// addNote makes the run with an id a member, for as long as the file that it
-// returns stays open.
-func (m *mutex) addNote(id string, note record.Note) (*os.File, error) {
-	data := fmt.Appendf(nil, "{%s,%s", record.Activity{}.Encode(), note.Encode()[1:])
+// addNote lists the run with an id.
+func (m *mutex) addNote(id string, note record.Note) (*Note, error) {
+	data := note.Encode()
 	file, err := livefile.Create(m.file(id+noteSuffix), data)
 	if err != nil {
 		return nil, err
 	}
 	failpoint.Reach(id, "enrolled")
-	return file, nil
+	return &Note{Publisher: record.NewPublisher(file, data), file: file}, nil
+}
+
+// remove takes the run off the list. It does nothing on a nil Note, or a second time.
+func (n *Note) remove() {
+	if n != nil {
+		livefile.Remove(n.file)
+	}
+}
+
+// Exclusively calls do while it has the folder's mutex. If the mutex's owner is stopped, it
+// calls do all the same after a second.
+func (f Folder) Exclusively(do func()) {
+	if held, err := f.lock(leavePatience); err == nil {
+		defer held.unlock()
+	}
+	do()
 }

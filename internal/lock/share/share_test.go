@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 var background = context.Background()
 
 // member returns a small run that has the lock.
-func member(s rig.Sandbox, name string) *rig.Waiter {
+func member(s rig.Sandbox, name string) *rig.Wait {
 	w := s.StartWait(name, rig.Shares)
 	w.Hold()
 	return w
@@ -149,7 +149,7 @@ func TestWhoeverChangesThePlanRingsAllWhoFit(t *testing.T) {
 		}
 		require.Equal(t, []string{"the first in line has no slot beside the 4 running"}, s.Status().Notes)
 		stays.Served()
-		for _, w := range append([]*rig.Waiter{last}, waiters...) {
+		for _, w := range append([]*rig.Wait{last}, waiters...) {
 			w.Served()
 		}
 		s.RequireClean()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/system/memory"
@@ -54,6 +55,7 @@ func (p Planner) WholeLine(holder *record.Holder) *Forecast {
 			f.Line = append(f.Line, row)
 		}
 	}
+	f.addSteps(p.LockPath)
 	f.addHistory(p.History)
 	f.addAway(p)
 	f.schedule()
@@ -69,6 +71,7 @@ func (p Planner) UpTo(holder *record.Holder, ticket *line.Ticket) (f *Forecast, 
 	if len(waiters) <= Reach {
 		f.Line = append(waiterRows(waiters), ticketRow(ticket))
 	}
+	f.addSteps(p.LockPath)
 	f.addHistory(p.History)
 	f.addAway(p)
 	f.schedule()
@@ -90,6 +93,15 @@ func (f *Forecast) withoutRunning(waiters iter.Seq[line.Waiter]) iter.Seq[line.W
 
 // Planned returns the waiters that have a Start: the rest are out of Reach.
 func (f *Forecast) Planned() []Row { return f.Line[:min(len(f.Line), Reach+1)] }
+
+// addSteps counts the waiting steps of each run that has the lock.
+func (f *Forecast) addSteps(lockPath string) {
+	for i, row := range f.Running {
+		if record.SafeInPath(row.ID) {
+			f.Running[i].WaitingSteps = steps.Of(lockPath, row.ID).Waiting()
+		}
+	}
+}
 
 // addHistory looks up the costs of the runs that are alone. Those that share have
 // put theirs in their terms, so that every run makes the same plan.

@@ -17,6 +17,8 @@ type Row struct {
 	Job   plan.Job
 	Start plan.Start // only a waiter has one
 
+	WaitingSteps int // of a run that has the lock, in a forecast that is made for people
+
 	order string // a waiter's, in the line
 }
 

@@ -22,10 +22,10 @@ type Pace struct {
 	// taken for paused in a way that cannot be seen: a debugger, a frozen
 	// container.
 	Patience time.Duration
-	// Mark spaces the marks on the clock. An instant hand-off would starve an
-	// implementation that only polls, so after a hold that spanned a mark the
-	// lock stays free for a moment. Zero is no marks.
-	Mark time.Duration
+	// PauseEvery divides the clock into periods. An instant hand-off would starve an
+	// implementation that only polls, so after a hold that ran into a new period the
+	// lock stays free for a moment. With zero it never does.
+	PauseEvery time.Duration
 	// HungKnown is the least time after which a command that has succeeded
 	// before looks hung.
 	HungKnown time.Duration
@@ -41,7 +41,7 @@ func UsualPace() Pace {
 		Poll:        time.Second,
 		Remind:      time.Minute,
 		Patience:    2 * time.Second,
-		Mark:        5 * time.Minute,
+		PauseEvery:  5 * time.Minute,
 		HungKnown:   time.Minute,
 		HungUnknown: 15 * time.Minute,
 		Idle:        30 * time.Second,
@@ -50,7 +50,7 @@ func UsualPace() Pace {
 
 // OwesPause reports whether pollers are owed a pause after a hold.
 func (p Pace) OwesPause(began, ended time.Time) bool {
-	return p.Mark > 0 && began.Before(ended.Truncate(p.Mark))
+	return p.PauseEvery > 0 && began.Before(ended.Truncate(p.PauseEvery))
 }
 
 // HungAfter returns when a hold starts to look hung, given its command's
@@ -66,7 +66,7 @@ func (p Pace) HungAfter(longest time.Duration) time.Duration {
 type Seen struct {
 	Now   time.Time
 	Held  bool
-	Ahead string // the first ticket after Waiter.Passed and before this run's, if the lock is free
+	Ahead string // the first ticket after WaitState.Passed and before this run's, if the lock is free
 	Pause bool   // a hold has just been released, and pollers are owed a pause
 }
 
@@ -76,10 +76,10 @@ type Move struct {
 	Sleep time.Duration
 }
 
-// A Waiter decides when a run may try for a lock that is free, and is what the
+// A WaitState decides when a run may try for a lock that is free, and is what the
 // run remembers between looks. Its zero value, with a Pace, is a run that has
 // just arrived.
-type Waiter struct {
+type WaitState struct {
 	Pace
 	Passed    string    // this ticket, and those before it, let their turn go by
 	BlockedAt time.Time // since when attempts have found a file in use
@@ -91,7 +91,7 @@ type Waiter struct {
 }
 
 // Next returns the move that follows a look, and what to remember of it.
-func (w Waiter) Next(seen Seen) (Waiter, Move) {
+func (w WaitState) Next(seen Seen) (WaitState, Move) {
 	allowance := w.Patience
 	if w.passing {
 		w.passing = false
@@ -127,7 +127,7 @@ func (w Waiter) Next(seen Seen) (Waiter, Move) {
 
 // Blocked returns the move that follows an attempt that found a file in use.
 // The sleep doubles each time.
-func (w Waiter) Blocked(now time.Time) (Waiter, Move) {
+func (w WaitState) Blocked(now time.Time) (WaitState, Move) {
 	if w.BlockedAt.IsZero() {
 		w.BlockedAt = now
 	}

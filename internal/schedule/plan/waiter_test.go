@@ -14,16 +14,16 @@ const ms = time.Millisecond
 // A walk feeds one waiter its looks.
 type walk struct {
 	t *testing.T
-	Waiter
+	WaitState
 }
 
-func newWalk(t *testing.T) *walk { return &walk{t, Waiter{Pace: UsualPace()}} }
+func newWalk(t *testing.T) *walk { return &walk{t, WaitState{Pace: UsualPace()}} }
 
 func (w *walk) at(d time.Duration, seen Seen, want Move) {
 	w.t.Helper()
 	var got Move
 	seen.Now = noon.Add(d)
-	w.Waiter, got = w.Next(seen)
+	w.WaitState, got = w.Next(seen)
 	require.Equal(w.t, want, got)
 }
 
@@ -68,7 +68,7 @@ func TestPollersGetAPauseAfterAHoldThatSpannedAMark(t *testing.T) {
 }
 
 func TestABlockedAttemptBacksOffAndExcusesThoseAhead(t *testing.T) {
-	turn := Waiter{Pace: UsualPace(), Passed: "a"}
+	turn := WaitState{Pace: UsualPace(), Passed: "a"}
 	for _, c := range [][2]time.Duration{{0, ms}, {ms, 2 * ms}, {3 * ms, 4 * ms}, {time.Hour, time.Second}} {
 		var move Move
 		turn, move = turn.Blocked(noon.Add(c[0]))

@@ -164,7 +164,7 @@ type Adjust func(*Run)
 
 // Prepare returns a run that polls quickly, with its steps observed.
 func (s Sandbox) Prepare(name string, adjust ...Adjust) *Run {
-	r := &Run{Spec: newSpec(s.Path, name)}
+	r := &Run{Request: newRequest(s.Path, name)}
 	r.Pace.Poll = 10 * time.Millisecond
 	r.Stderr = io.Discard
 	for _, f := range adjust {
@@ -176,13 +176,13 @@ func (s Sandbox) Prepare(name string, adjust ...Adjust) *Run {
 }
 
 // StartWait starts a wait in this process.
-func (s Sandbox) StartWait(name string, adjust ...Adjust) *Waiter {
+func (s Sandbox) StartWait(name string, adjust ...Adjust) *Wait {
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &Waiter{t: s.T, Stderr: locktest.NewOutput(s.T), Cancel: cancel, done: make(chan struct{})}
+	w := &Wait{t: s.T, Stderr: locktest.NewOutput(s.T), Cancel: cancel, done: make(chan struct{})}
 	r := s.Prepare(name, append([]Adjust{func(r *Run) { r.Stderr = w.Stderr }}, adjust...)...)
 	go func() {
 		defer close(w.done)
-		w.held, w.err = acquire.NewRun(r.Spec).Wait(ctx)
+		w.held, w.err = acquire.NewRun(r.Request).Wait(ctx)
 	}()
 	s.T.Cleanup(func() {
 		cancel()
@@ -195,14 +195,14 @@ func (s Sandbox) StartWait(name string, adjust ...Adjust) *Waiter {
 }
 
 // Queue returns once the waiter has its place behind a holder.
-func (s Sandbox) Queue(name string, adjust ...Adjust) *Waiter {
+func (s Sandbox) Queue(name string, adjust ...Adjust) *Wait {
 	w := s.StartWait(name, adjust...)
 	w.Stderr.Await("waiting for pid")
 	return w
 }
 
 // QueueMany queues waiters that are named by their places, from 0.
-func (s Sandbox) QueueMany(n int, adjust ...Adjust) (waiters []*Waiter) {
+func (s Sandbox) QueueMany(n int, adjust ...Adjust) (waiters []*Wait) {
 	for i := range n {
 		waiters = append(waiters, s.Queue(strconv.Itoa(i), adjust...))
 	}

@@ -8,25 +8,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-// A Run is a spec that a test may change, and whose failpoints it may observe.
+// A Run is a request that a test may change, and whose failpoints it may observe.
 type Run struct {
-	acquire.Spec
+	request.Request
 	observers []func(step string) error
 }
 
 // observed has each Run by its id.
 var observed sync.Map
 
-func newSpec(path, name string) acquire.Spec {
+func newRequest(path, name string) request.Request {
 	pace := plan.UsualPace()
-	pace.Mark = 0
-	return acquire.Spec{Path: path, ID: record.NewID(), Command: name, Stderr: os.Stderr, Pace: pace}
+	pace.PauseEvery = 0
+	return request.Request{Options: request.Options{Command: name, Stderr: os.Stderr}, LockFile: path, ID: record.NewID(), Pace: pace}
 }
 
 // At calls do each time the run comes to a step. An error fails the step.
@@ -79,9 +79,9 @@ func Patient(r *Run) { r.Pace.Patience = time.Hour }
 // Shares lets a run go beside three others. Memory never binds: a member in this
 // process counts for all that the other tests use.
 func Shares(r *Run) {
-	r.Slots = 4
-	r.Budget = 1 << 40
-	r.Need = 1 << 20
+	r.Settings.Slots = 4
+	r.Settings.Budget = 1 << 40
+	r.Memory = 1 << 20
 }
 
 // ShareEnv does the same for a process.

@@ -10,8 +10,8 @@ import (
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-// A Waiter is a wait in this process.
-type Waiter struct {
+// A Wait is a wait in this process.
+type Wait struct {
 	Stderr locktest.Output
 	Cancel context.CancelFunc
 
@@ -22,7 +22,7 @@ type Waiter struct {
 }
 
 // Ended reports whether the wait is over, either way.
-func (w *Waiter) Ended() bool {
+func (w *Wait) Ended() bool {
 	select {
 	case <-w.done:
 		return true
@@ -32,21 +32,21 @@ func (w *Waiter) Ended() bool {
 }
 
 // Result waits for the wait to end, and returns its error.
-func (w *Waiter) Result() error {
+func (w *Wait) Result() error {
 	w.t.Helper()
 	locktest.Eventually(w.t, "the wait ends", w.Ended)
 	return w.err
 }
 
 // Hold requires that the waiter gets the lock, and leaves it held.
-func (w *Waiter) Hold() *holding.Hold {
+func (w *Wait) Hold() *holding.Hold {
 	w.t.Helper()
 	require.NoError(w.t, w.Result())
 	return w.held
 }
 
 // Served requires that the waiter gets the lock, and releases it.
-func (w *Waiter) Served() {
+func (w *Wait) Served() {
 	w.t.Helper()
 	held := w.Hold()
 	w.held = nil
@@ -54,7 +54,7 @@ func (w *Waiter) Served() {
 }
 
 // ServeInOrder fails if any waiter gets the lock before one ahead of it.
-func ServeInOrder(t *testing.T, waiters ...*Waiter) {
+func ServeInOrder(t *testing.T, waiters ...*Wait) {
 	t.Helper()
 	for i, w := range waiters {
 		locktest.Eventually(t, "the next is served", func() bool {

@@ -92,13 +92,13 @@ func contendRole(args []string) error {
 		if args[1] == "true" && random.IntN(5) == 0 {
 			limit = time.Duration(random.IntN(5000)) * time.Microsecond
 		}
-		req := newSpec(os.Getenv(EnvPath), "contender")
+		req := newRequest(os.Getenv(EnvPath), "contender")
 		req.Pace.Poll = 5 * time.Millisecond
 		req.Stderr = io.Discard
 		if args[2] == "true" && random.IntN(5) > 0 {
-			req.Slots = Slots
-			req.Budget = 1 << 30
-			req.Need = 1 << 20
+			req.Settings.Slots = Slots
+			req.Settings.Budget = 1 << 30
+			req.Memory = 1 << 20
 			work[0] = string(Sharing)
 		}
 		do := func(*holding.Hold) error { return witnessRole(work) }
@@ -106,8 +106,8 @@ func contendRole(args []string) error {
 		case random.IntN(25) == 0:
 			work = append(work, "die")
 		case args[2] == "true" && random.IntN(100) == 0:
-			req.Idle = 20 * time.Millisecond
-			req.Need = 0 // one that is given would keep the lock
+			req.Settings.Idle = 20 * time.Millisecond
+			req.Memory = 0 // one that is given would keep the lock
 			do = idleWitness(req.ID, work[0])
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), limit)

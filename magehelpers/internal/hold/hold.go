@@ -15,11 +15,12 @@ import (
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/request"
 )
 
 var (
 	mu       sync.Mutex // guards these, and the count of users in every session
-	options  acquire.Options
+	options  request.Options
 	current  *session // the one that a new caller uses; may be nil
 	exported environment
 	// taken counts the holds that this process has had, by name. The history knows each
@@ -46,7 +47,7 @@ func (w Work) isWholeProcess() bool { return w.argv == nil }
 func Configure(opts heavylock.Options) {
 	mu.Lock()
 	defer mu.Unlock()
-	options = acquire.Options(opts)
+	options = request.Options(opts)
 }
 
 // A User is one caller, from the moment that it has the lock until it leaves.

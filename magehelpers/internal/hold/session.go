@@ -12,13 +12,14 @@ import (
 	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/request"
 )
 
 var errInterrupted = errors.New("interrupted while waiting for the lock")
 
 // A session is one wait for the lock, and then the hold, with all their users.
 type session struct {
-	request  acquire.Request
+	request  request.Request
 	cancel   context.CancelFunc // ends the wait
 	waitOver chan struct{}      // closed once handle and err are set
 	handle   *acquire.Handle
@@ -48,9 +49,9 @@ func useSession(ctx context.Context, work Work) (s *session, began bool, err err
 }
 
 // newRequest is for a hold that some work begins. The caller must have mu.
-func newRequest(work Work) acquire.Request {
-	req := acquire.Request{Options: options, Caller: holding.Mage, FirstCommand: work.argv}
-	req.Command = cmp.Or(req.Command, acquire.CommandLine(filepath.Base(os.Args[0])))
+func newRequest(work Work) request.Request {
+	req := request.Request{Options: options, Caller: request.Mage, FirstCommand: work.argv}
+	req.Command = cmp.Or(req.Command, request.OwnCommandLine(filepath.Base(os.Args[0])))
 	req.Number = taken[req.Command] + 1
 	return req
 }
@@ -85,7 +86,7 @@ func (s *session) wait(ctx context.Context) {
 
 // acquireUnlessInterrupted watches for Ctrl-C itself, since most callers have no context
 // from Mage. Even with errInterrupted it may return a handle, which must be released.
-func acquireUnlessInterrupted(ctx context.Context, req acquire.Request) (*acquire.Handle, error) {
+func acquireUnlessInterrupted(ctx context.Context, req request.Request) (*acquire.Handle, error) {
 	// The context alone would miss a Ctrl-C that comes just as the lock does.
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
@@ -106,7 +107,7 @@ func acquireUnlessInterrupted(ctx context.Context, req acquire.Request) (*acquir
 // handle is on a hold of the command's own.
 func (s *session) runStep(ctx context.Context, work Work, fn func(*acquire.Handle) error) (err error) {
 	req := s.request
-	req.Work = acquire.OneCommand
+	req.Work = request.OneCommand
 	req.FirstCommand = work.argv
 	handle, err := acquireUnlessInterrupted(acquire.NewContext(ctx, s.handle), req)
 	if handle != nil {

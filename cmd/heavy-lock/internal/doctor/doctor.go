@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
+	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/system/memory"
@@ -35,7 +36,7 @@ func Run(stdout io.Writer) error {
 		}
 		return os.Getenv(key)
 	})
-	lockPath, lockErr := acquire.Probe(acquire.Options{})
+	lockPath, lockErr := acquire.Probe(request.Options{})
 	findings := []finding{checkCI(), checkLock(lockPath, lockErr), checkHistory(policy)}
 	findings = append(findings, checkSettings(policy, policyErr)...)
 	findings = append(findings, checkMeasuring(), checkMachine(memory.Now()))

@@ -36,8 +36,8 @@ func Status(out io.Writer, seen status.Status) error {
 	if slices.ContainsFunc(everyone, func(row forecast.Row) bool { return row.Terms.Foreign() }) {
 		t.row("* a pid from another pid namespace, such as a sandbox's: it names another process here")
 	}
-	for _, note := range seen.Notes {
-		t.row(text.Escape(note))
+	for _, remark := range seen.Remarks {
+		t.row(text.Escape(remark))
 	}
 	return t.Flush()
 }

@@ -1,4 +1,7 @@
-package acquire
+// Package request describes one run: what its caller asked for, and the settings under
+// that. The same value goes all the way from the caller to the hold, so a setting is read
+// where it is used, and nothing in between has to copy it.
+package request
 
 import (
 	"cmp"
@@ -8,7 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
@@ -33,13 +37,10 @@ type Request struct {
 
 	// Caller decides how errors and advice name an option. Only the command and shims
 	// go by the settings timeout and idle.
-	Caller holding.Caller
+	Caller Caller
 
 	// Timeout is the longest to wait for the lock, or nil to go by the settings.
 	Timeout *time.Duration
-
-	// NoStepLimit overrides a limit on steps in the settings.
-	NoStepLimit bool
 
 	// Work is what the caller will do in the hold.
 	Work Work
@@ -59,9 +60,14 @@ type Request struct {
 	// tells those apart. 0 is the first too.
 	Number int
 
-	// tracesAncestors says that the caller goes by the process's own variables, so that
-	// it may look for those that were dropped on the way here.
-	tracesAncestors bool
+	// Resolve fills in the rest. Tests set these fields themselves.
+
+	Settings settings.Settings // with the options laid over them
+	LockFile string            // as an absolute path
+	ID       string            // for the record
+	Pace     plan.Pace
+	MinNeed  int64           // the least that the history may allow it
+	WhyAlone record.WhyAlone // if it has one slot
 }
 
 // Work is what a caller does with its handle.
@@ -77,15 +83,9 @@ const (
 	WholeProgram
 )
 
-func (req Request) withDefaults() Request {
-	req.tracesAncestors = req.Path == "" && req.Getenv == nil
-	req.Options = req.WithDefaults()
-	return req
-}
-
 // WithDefaults fills in each option that has a default of its own.
 func (o Options) WithDefaults() Options {
-	o.Command = cmp.Or(o.Command, CommandLine(os.Args[0]))
+	o.Command = cmp.Or(o.Command, OwnCommandLine(os.Args[0]))
 	if o.PollInterval <= 0 {
 		o.PollInterval = time.Second
 	}
@@ -98,9 +98,9 @@ func (o Options) WithDefaults() Options {
 	return o
 }
 
-// CommandLine returns this process's arguments after a name for its program. A magefile
+// OwnCommandLine returns this process's arguments after a name for its program. A magefile
 // that Mage has compiled into its cache is called "mage", as its user typed.
-func CommandLine(program string) string {
+func OwnCommandLine(program string) string {
 	const shortestHash = 40
 	name := strings.TrimSuffix(filepath.Base(program), ".exe")
 	if len(name) >= shortestHash && strings.Trim(name, "0123456789abcdef") == "" {

@@ -1,4 +1,4 @@
-package holding
+package request
 
 import "fmt"
 
@@ -26,8 +26,8 @@ func (c Caller) option(field string) string {
 	return "heavylock.Options{" + field + "}"
 }
 
-// howToAllow says how to let a run use some MiB.
-func (c Caller) howToAllow(mebibytes int64) string {
+// HowToAllow says how to let a run use some MiB.
+func (c Caller) HowToAllow(mebibytes int64) string {
 	switch c {
 	case CommandLine:
 		return fmt.Sprintf("give it a larger need with --memory %dM", mebibytes)
@@ -37,19 +37,19 @@ func (c Caller) howToAllow(mebibytes int64) string {
 	return "give it a larger need with " + c.option(fmt.Sprintf("Memory: %d << 20", mebibytes))
 }
 
-// howToMakeRoom says how to keep others from taking the MiB that a run needs.
-func (c Caller) howToMakeRoom(mebibytes int64) string {
+// HowToMakeRoom says how to keep others from taking the MiB that a run needs.
+func (c Caller) HowToMakeRoom(mebibytes int64) string {
 	switch c {
 	case CommandLine:
-		return c.howToAllow(mebibytes) + ", or run it with --alone"
+		return c.HowToAllow(mebibytes) + ", or run it with --alone"
 	case Shim:
 		return fmt.Sprintf("run it alone with HEAVY_LOCK_SLOTS=1, or give it a need of %dM under [needs] in the settings file", mebibytes)
 	}
-	return c.howToAllow(mebibytes) + ", or run it with " + c.option("Alone: true")
+	return c.HowToAllow(mebibytes) + ", or run it with " + c.option("Alone: true")
 }
 
-// stepsOption words a limit on steps.
-func (c Caller) stepsOption(n int) string {
+// StepsOption words a limit on steps.
+func (c Caller) StepsOption(n int) string {
 	switch c {
 	case CommandLine:
 		return fmt.Sprint("--steps ", n)

@@ -1,0 +1,91 @@
+package holding
+
+import (
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/heavylock/heavy-lock/internal/lock"
+	"github.com/heavylock/heavy-lock/internal/lock/line"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/lock/share"
+	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
+)
+
+// A tenure is one of the two ways to have the lock: alone, or as a member of a shared hold.
+type tenure interface {
+	// Record returns what the lock file said when the run got the lock.
+	Record() *record.Holder
+	// Gate returns the locked gate, or nil.
+	Gate() *os.File
+	// Publish tells the other runs what the hold's work is doing.
+	Publish(record.Activity)
+
+	// tend starts whatever must be done in the background while a hold has the lock.
+	tend(h *Hold)
+	// release gives the lock back, and wakes those who can use it. It calls remember
+	// once, at the point where the hold's entry in the history is due.
+	release(h *Hold, remember func()) error
+}
+
+// alone is the tenure of a run that has the lock to itself.
+type alone struct{ *lock.Exclusive }
+
+func (alone) tend(*Hold) {}
+
+// release rings the bell first, so that the next run waits for nothing else.
+func (a alone) release(h *Hold, remember func()) error {
+	err := a.Release()
+	h.ringReleased()
+	share.Of(h.run.LockFile).Tidy()
+	remember()
+	return err
+}
+
+// member is the tenure of a run in a shared hold.
+type member struct{ *share.Member }
+
+// repairEvery is about how long a killed member or keeper goes unnoticed.
+const repairEvery = 200 * time.Millisecond
+
+func (m member) tend(h *Hold) {
+	planner := h.run.Planner()
+	planner.RingThoseWhoFit(m.Record())
+	h.lockTimers.repeat(repairEvery, func() time.Duration { return m.repair(planner) })
+}
+
+// repair does for a killed member what it could not do itself: it rings the
+// waiters that fit now. It returns the time until it is next due.
+func (m member) repair(planner forecast.Planner) time.Duration {
+	members, foundDead := m.Repair()
+	if foundDead {
+		planner.RingThoseWhoFit(m.Record())
+	}
+	// Each repair reads every member's note. So many members take turns, at random
+	// moments, and between them make as many repairs as one would.
+	if members <= 1 {
+		return repairEvery
+	}
+	mean := repairEvery * time.Duration(members)
+	return mean/2 + rand.N(mean)
+}
+
+// release writes the history first, since those who start next take their needs from it.
+func (m member) release(h *Hold, remember func()) error {
+	remember()
+	last, err := m.Leave()
+	planner := h.run.Planner()
+	if last {
+		h.ringReleased()
+	} else {
+		// The first in line is the likeliest to fit, so ring it before the time that
+		// it takes to work out who does.
+		h.line().Ring(line.Look)
+		planner.RingThoseWhoFit(m.Record())
+	}
+	// Waiters with this command, or one of its family, may need less or more now.
+	if h.run.History() != "" && (h.run.NeedGuessed || h.wasEndedByGuard()) {
+		planner.RingFront()
+	}
+	return err
+}
