@@ -270,7 +270,7 @@ func TestSudoLeavesTheHistoryToItsUser(t *testing.T) {
 
 func TestEachHoldOfAMageProcessIsKnownByItsNumber(t *testing.T) {
 	s := parallel(t, "mage")
-	s.remember("mage lightThenHeavy", time.Second, 8<<20) // as another worktree's first hold, or an older release, leaves it
+	s.remember("mage lightThenHeavy", time.Second, 8<<20) // as another worktree's first holdleaves it
 	p := s.Start(sharing(s.mage("lightThenHeavy")))
 	s.AwaitPID("pid")
 	require.Regexp(t, `\nholder .* 750 MiB `, s.status())

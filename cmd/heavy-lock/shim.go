@@ -60,7 +60,7 @@ func installShims(inv invocation) error {
 	if removed := union(rules, old)[len(rules):]; len(removed) > 0 {
 		printRules("These rules were removed; --add would have kept them:", removed)
 	}
-	printRules("These commands take the lock:", rule.WithoutCovered(rules))
+	printRules("These commands take the lock:", rules)
 	if slices.ContainsFunc(rules, rule.Rule.HasSet) {
 		fmt.Println("In these rules:\n  " + strings.Join(rule.Legend(), "\n  "))
 	}

@@ -60,13 +60,3 @@ func joinDiffering(phrases [][]string, fromEnd int) (joined [][]string) {
 func (r Rule) HasSet() bool {
 	return slices.ContainsFunc(r, func(word string) bool { return word == anyCommand || word == anyScript || targetSets[word] != nil })
 }
-
-// WithoutCovered leaves out the rules that say nothing beside one with a set. A folder
-// from an older release has many, which would only lengthen a listing.
-func WithoutCovered(rules []Rule) []Rule {
-	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
-		return !r.HasSet() && slices.ContainsFunc(rules, func(other Rule) bool {
-			return other.HasSet() && other.Matches(r) && other.Locks(r[1:], false) && len(r) > 1
-		})
-	})
-}

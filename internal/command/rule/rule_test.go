@@ -98,8 +98,6 @@ func TestRulesAreFoldedByProgram(t *testing.T) {
 	require.Equal(t, "go build|test|vet|install", Fold("go", Usual()))
 	require.Equal(t, "tsc", Fold("tsc", Usual()))
 	require.Contains(t, Fold("npm", Usual()), ", run|run-script|rum|urn <script>, exec|x <command>")
-	older := []Rule{{"npx", "tsc"}, {"npm", "run", "test*"}, {"npx", "prettier"}, {"npx", "tsc", "--watch"}, {"make"}}
-	require.Equal(t, append(older[2:], Usual()...), WithoutCovered(slices.Concat(older, Usual())))
 }
 
 func TestTheUsualRulesAreDocumented(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 // These words stand for a set, so that a launcher, a tool or a script is said once and
 // the rules are their sum, not their product. Shim folders store them, so they keep
-// their meaning. A release that does not know them takes each for a plain word.
+// their meaning.
 const (
 	anyCommand = "<command>" // whatever a usual rule matches
 	anyScript  = "<script>"  // one of scripts

@@ -2,11 +2,9 @@ package history
 
 import (
 	"bytes"
-	"fmt"
+	"encoding/json"
 	"strconv"
 	"time"
-
-	"github.com/buger/jsonparser"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/text"
@@ -40,42 +38,92 @@ func (e Entry) Succeeded() bool { return e.ExitCode != nil && !e.Failed() }
 // neither succeeded nor failed.
 func (e Entry) Failed() bool { return e.OutOfMemory || e.ExitCode != nil && *e.ExitCode != 0 }
 
-// encode puts the keys first, so that a reader can skip a line unparsed.
-func (e Entry) encode() []byte {
-	peak := "null"
-	if e.Peak > 0 {
-		peak = strconv.FormatInt(e.Peak, 10)
-	}
-	code := "null"
-	if e.ExitCode != nil {
-		code = strconv.Itoa(*e.ExitCode)
-	}
-	line := fmt.Appendf(nil, `{"key":%d,"family":%d,"command":%s,"cwd":%s,"startedAtMs":%d,"waitedMs":%d,"heldMs":%d,"peakBytes":%s,"exitCode":%s`,
-		e.Key, e.Family, quoteWithin(e.Command, commandLimit), quoteWithin(e.Cwd, cwdLimit),
-		e.StartedAt.UnixMilli(), e.Waited.Milliseconds(), e.Held.Milliseconds(), peak, code)
-	if e.Folder != "" { // a worktree may be gone by the time that anyone asks
-		line = fmt.Appendf(line, `,"folder":%s`, quoteWithin(e.Folder, cwdLimit))
-	}
-	if e.Hold > 0 {
-		line = fmt.Appendf(line, `,"hold":%d`, e.Hold)
-	}
-	if e.OutOfMemory {
-		line = append(line, `,"outOfMemory":true`...)
-	}
-	if e.EndedAlone {
-		line = append(line, `,"endedAlone":true`...)
-	}
-	return append(line, '}')
+// entryJSON is an Entry as its line has it. The keys come first, so that a reader can skip
+// a line unparsed.
+type entryJSON struct {
+	Key         int64  `json:"key"`
+	Family      int64  `json:"family"`
+	Command     string `json:"command"`
+	Cwd         string `json:"cwd"`
+	StartedAtMs int64  `json:"startedAtMs"`
+	WaitedMs    int64  `json:"waitedMs"`
+	HeldMs      *int64 `json:"heldMs"` // a line without it is no entry
+	PeakBytes   *int64 `json:"peakBytes"`
+	ExitCode    *int   `json:"exitCode"`
+	Folder      string `json:"folder,omitempty"` // a worktree may be gone by the time that anyone asks
+	Hold        int    `json:"hold,omitempty"`
+	OutOfMemory bool   `json:"outOfMemory,omitempty"`
+	EndedAlone  bool   `json:"endedAlone,omitempty"`
 }
 
-// quoteWithin quotes as much of s as takes about limit bytes, escapes included.
-func quoteWithin(s string, limit int) []byte {
+func (e Entry) encode() []byte {
+	held := e.Held.Milliseconds()
+	doc := entryJSON{
+		Key:         e.Key,
+		Family:      e.Family,
+		Command:     shorten(e.Command, commandLimit),
+		Cwd:         shorten(e.Cwd, cwdLimit),
+		StartedAtMs: e.StartedAt.UnixMilli(),
+		WaitedMs:    e.Waited.Milliseconds(),
+		HeldMs:      &held,
+		ExitCode:    e.ExitCode,
+		Folder:      shorten(e.Folder, cwdLimit),
+		Hold:        e.Hold,
+		OutOfMemory: e.OutOfMemory,
+		EndedAlone:  e.EndedAlone,
+	}
+	if e.Peak > 0 {
+		doc.PeakBytes = &e.Peak
+	}
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(doc) // numbers and text cannot fail
+	return bytes.TrimSpace(line.Bytes())
+}
+
+// shorten returns as much of s as takes about limit bytes in JSON, escapes included.
+func shorten(s string, limit int) string {
 	for n := limit; ; n /= 2 {
-		if quoted := record.Quote(text.Cut(s, n)); len(quoted) <= limit+limit/4 {
-			return quoted
+		if cut := text.Cut(s, n); len(record.Quote(cut)) <= limit+limit/4 {
+			return cut
 		}
 	}
 }
+
+// decode reports false for a line that is torn, or is not an entry. It bounds each
+// figure, so that no sum or time can overflow.
+func decode(line []byte) (Entry, bool) {
+	var doc entryJSON
+	if err := json.Unmarshal(line, &doc); err != nil || doc.HeldMs == nil {
+		return Entry{}, false
+	}
+	e := Entry{
+		Subject: Subject{
+			Command: doc.Command,
+			Cwd:     doc.Cwd,
+			Folder:  doc.Folder,
+			Key:     doc.Key,
+			Family:  doc.Family,
+			Hold:    max(0, doc.Hold),
+		},
+		StartedAt:   boundedTime(doc.StartedAtMs),
+		Waited:      record.Duration(doc.WaitedMs),
+		Held:        record.Duration(*doc.HeldMs),
+		ExitCode:    doc.ExitCode,
+		OutOfMemory: doc.OutOfMemory,
+		EndedAlone:  doc.EndedAlone,
+	}
+	if doc.PeakBytes != nil {
+		e.Peak = max(0, min(*doc.PeakBytes, 1<<50))
+	}
+	if e.Key == 0 { // another program wrote it
+		e.Key = hash(e.Cwd, "", e.Command)
+	}
+	return e, true
+}
+
+func boundedTime(ms int64) time.Time { return time.UnixMilli(max(0, min(ms, 1<<43))) }
 
 // leadingKeys returns the keys of a line that starts as encode's do.
 func leadingKeys(line []byte) (key, family int64, ok bool) {
@@ -88,89 +136,6 @@ func leadingKeys(line []byte) (key, family int64, ok bool) {
 func cutNumber(data []byte, label string) (n int64, rest []byte, ok bool) {
 	rest, labelled := bytes.CutPrefix(data, []byte(label))
 	digits, rest, _ := bytes.Cut(rest, []byte(","))
-	n, err := jsonparser.ParseInt(digits)
+	n, err := strconv.ParseInt(string(digits), 10, 64)
 	return n, rest, labelled && err == nil
 }
-
-// A decoder fills in an entry, a key at a time. It ignores keys that it does not know.
-type decoder struct {
-	Entry
-	required int // how many of the keys that every entry has were found
-}
-
-// requiredKeys counts command, cwd, startedAtMs, waitedMs and heldMs.
-const requiredKeys = 5
-
-// decode reports false for a line that is torn, or is not an entry. It uses
-// jsonparser because encoding/json takes four times as long.
-func decode(line []byte) (Entry, bool) {
-	var d decoder
-	err := jsonparser.ObjectEach(line, func(key, value []byte, kind jsonparser.ValueType, _ int) error {
-		switch kind {
-		case jsonparser.String:
-			return d.setText(key, value)
-		case jsonparser.Boolean:
-			d.setFlag(key, string(value) == "true")
-		case jsonparser.Number:
-			if n, err := jsonparser.ParseInt(value); err == nil {
-				d.setNumber(key, n)
-			}
-		}
-		return nil
-	})
-	if d.Key == 0 { // another program wrote it
-		d.Key = hash(d.Cwd, "", d.Command)
-	}
-	return d.Entry, err == nil && d.required == requiredKeys && bytes.HasSuffix(line, []byte("}"))
-}
-
-func (d *decoder) setText(key, quoted []byte) (err error) {
-	switch string(key) {
-	case "command":
-		d.Command, err = jsonparser.ParseString(quoted)
-		d.required++
-	case "cwd":
-		d.Cwd, err = jsonparser.ParseString(quoted)
-		d.required++
-	case "folder":
-		d.Folder, err = jsonparser.ParseString(quoted)
-	}
-	return err
-}
-
-func (d *decoder) setFlag(key []byte, value bool) {
-	switch string(key) {
-	case "outOfMemory":
-		d.OutOfMemory = value
-	case "endedAlone":
-		d.EndedAlone = value
-	}
-}
-
-// setNumber bounds each figure, so that no sum or time can overflow.
-func (d *decoder) setNumber(key []byte, n int64) {
-	switch string(key) {
-	case "key":
-		d.Key = n
-	case "family":
-		d.Family = n
-	case "startedAtMs":
-		d.StartedAt = boundedTime(n)
-		d.required++
-	case "waitedMs":
-		d.Waited = record.Duration(n)
-		d.required++
-	case "heldMs":
-		d.Held = record.Duration(n)
-		d.required++
-	case "hold":
-		d.Hold = int(max(0, min(n, 1<<30)))
-	case "peakBytes":
-		d.Peak = max(0, min(n, 1<<50))
-	case "exitCode":
-		code := int(n)
-		d.ExitCode = &code
-	}
-}
-
-func boundedTime(ms int64) time.Time { return time.UnixMilli(max(0, min(ms, 1<<43))) }

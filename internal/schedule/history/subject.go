@@ -31,9 +31,6 @@ type Subject struct {
 // MainFolder names the command's folder by its repository, and not by one worktree.
 func (s Subject) MainFolder() string { return cmp.Or(s.Folder, s.Cwd) }
 
-// Identify works out the keys of a command.
-func Identify(command, cwd string) Subject { return locate(cwd).identify(command) }
-
 // Numbered returns the subject of the command's nth hold. The first is the command itself.
 func (s Subject) Numbered(n int) Subject {
 	if n > 1 {
@@ -44,26 +41,16 @@ func (s Subject) Numbered(n int) Subject {
 	return s
 }
 
-// A location is a folder, with what repositoryOf says of it.
-type location struct {
-	cwd        string
-	top        string
-	repository string
-}
-
-func locate(cwd string) location {
+// Identify works out the keys of a command.
+func Identify(command, cwd string) Subject {
 	top, repository := repositoryOf(cwd)
-	return location{cwd: cwd, top: top, repository: repository}
-}
-
-func (l location) identify(command string) Subject {
 	line := command
-	if len(l.top) > 1 { // Task, for one, passes on paths that differ in each worktree
-		line = strings.ReplaceAll(command, l.top, "\x00")
+	if len(top) > 1 { // Task, for one, passes on paths that differ in each worktree
+		line = strings.ReplaceAll(command, top, "\x00")
 	}
-	folder := strings.TrimPrefix(l.cwd, l.top)
-	subject := Subject{Command: command, Cwd: l.cwd, Key: hash(l.repository, folder, line)}
-	if main := mainCheckout(l.repository); l.repository != l.top && main != l.top {
+	folder := strings.TrimPrefix(cwd, top)
+	subject := Subject{Command: command, Cwd: cwd, Key: hash(repository, folder, line)}
+	if main := mainCheckout(repository); repository != top && main != top {
 		subject.Folder = filepath.Join(main, folder)
 	}
 
@@ -72,9 +59,9 @@ func (l location) identify(command string) Subject {
 	case n == 0:
 		subject.Family = subject.Key
 	case perFolder:
-		subject.Family = hash(append([]string{l.repository, "script", folder}, words[:n]...)...)
+		subject.Family = hash(append([]string{repository, "script", folder}, words[:n]...)...)
 	default:
-		subject.Family = hash(append([]string{l.repository}, words[:n]...)...)
+		subject.Family = hash(append([]string{repository}, words[:n]...)...)
 	}
 	return subject
 }

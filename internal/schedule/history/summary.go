@@ -54,7 +54,6 @@ func Summarise(entries []Entry, waits []Wait, since time.Time, budget int64) Sum
 			total.add(e, caused[i])
 		}
 	}
-	identifyAfresh(all)
 	setNeeds(all, budget)
 
 	for _, total := range all {
@@ -78,21 +77,6 @@ func (t *Total) add(e Entry, caused time.Duration) {
 	t.Peak = max(t.Peak, e.Peak)
 	t.OthersWaited += caused
 	t.inPeriod.Add(e)
-}
-
-// identifyAfresh gives each command the family and the folder that a run would have
-// now, if its working folder is still there. An older release stored no folder, and
-// had wider families.
-func identifyAfresh(totals []*Total) {
-	locations := map[string]location{}
-	for _, total := range totals {
-		if _, known := locations[total.Cwd]; !known {
-			locations[total.Cwd] = locate(total.Cwd)
-		}
-		if now := locations[total.Cwd].identify(total.Command).Numbered(total.Hold); now.Key == total.Key {
-			total.Subject = now
-		}
-	}
 }
 
 // setNeeds does for all commands at once what an Estimator does for one.

@@ -2,17 +2,14 @@ package history
 
 import (
 	"bytes"
-	"fmt"
+	"encoding/json"
 	"time"
-
-	"github.com/buger/jsonparser"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
 
-// Waits that gave up have files of their own. Among the holds, an older release would
-// take each for a run of its command.
+// The files of the waits that gave up.
 const (
 	currentWaits = "waits.jsonl"
 	olderWaits   = "waits-older.jsonl" // the last full file
@@ -24,12 +21,19 @@ type Wait struct {
 	Lasted time.Duration
 }
 
+// waitJSON is a Wait as its line has it.
+type waitJSON struct {
+	SinceMs  int64 `json:"sinceMs"`
+	WaitedMs int64 `json:"waitedMs"`
+}
+
 // AddWait remembers a wait. Any number of processes may call it at once.
 func (s Store) AddWait(w Wait) error {
 	if s == "" {
 		return nil
 	}
-	full, err := s.appendLine(currentWaits, fmt.Appendf(nil, `{"sinceMs":%d,"waitedMs":%d}`, w.Began.UnixMilli(), w.Lasted.Milliseconds()))
+	line, _ := json.Marshal(waitJSON{SinceMs: w.Began.UnixMilli(), WaitedMs: w.Lasted.Milliseconds()})
+	full, err := s.appendLine(currentWaits, line)
 	if !full {
 		return err
 	}
@@ -41,10 +45,9 @@ func (s Store) Waits() (waits []Wait) {
 	for _, name := range []string{olderWaits, currentWaits} {
 		data, _ := safefile.Read(s.path(name))
 		for _, line := range bytes.Split(data, []byte("\n")) {
-			since, sinceErr := jsonparser.GetInt(line, "sinceMs")
-			waited, waitedErr := jsonparser.GetInt(line, "waitedMs")
-			if sinceErr == nil && waitedErr == nil && bytes.HasSuffix(line, []byte("}")) {
-				waits = append(waits, Wait{Began: boundedTime(since), Lasted: record.Duration(waited)})
+			var doc waitJSON
+			if err := json.Unmarshal(line, &doc); err == nil {
+				waits = append(waits, Wait{Began: boundedTime(doc.SinceMs), Lasted: record.Duration(doc.WaitedMs)})
 			}
 		}
 	}

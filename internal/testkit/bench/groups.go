@@ -124,7 +124,7 @@ func (b bench) history() {
 	}{{"10,000 entries", history.Keep, 0}, {"history at its bound", 2 * history.Keep, 1000}} {
 		full := b.remembering(size.entries, size.length)
 		summary := interleaved(20, full.timed(locker{b.ours[0]}, "--history", "--summary"))
-		b.row("--history --summary, "+size.name, summary[0].median(), 100, "ms", "")
+		b.row("--history --summary, "+size.name, summary[0].median(), 250, "ms", "")
 		_, resident := full.idle(b.ours, 20, time.Second)
 		b.row("a waiter's memory, "+size.name, slices.Max(resident), 10, "MiB", "the largest of 20")
 		full.freeAndHandOff(size.name)

@@ -48,7 +48,7 @@ func must(err error) {
 
 var (
 	idleFor     = flag.Duration("idle", time.Minute, "how long to watch idle waiters")
-	lastRelease = flag.String("release", "6216b8f", "the commit to compare with")
+	lastRelease = flag.String("release", "24ed520", "the commit to compare with")
 )
 
 // groups are the parts of the benchmark, which arguments can choose by name.
