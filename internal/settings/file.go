@@ -13,8 +13,9 @@ import (
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
-// fileLimit is far more than any settings file needs.
-const fileLimit = 1 << 20
+// fileLimit is far more than any settings file needs. It keeps a run quick, since the TOML
+// library takes time with the square of the keys.
+const fileLimit = 32 << 10
 
 // readFile finds the settings file, and applies what it says.
 func (p *Policy) readFile(getenv func(string) string) error {
@@ -47,7 +48,7 @@ func (p *Policy) readFile(getenv func(string) string) error {
 	if err != nil {
 		return &BadValue{Name: p.File + ":", Err: err}
 	}
-	if len(unknownKeys) > 0 { // an older shim may be reading a newer file
+	if len(unknownKeys) > 0 { // one file serves every build on the machine
 		p.warn("%s has keys that this build does not know: %s", p.File, text.Cut(strings.Join(unknownKeys, ", "), 200))
 	}
 	return p.applyDocument(doc, getenv(EnvHome))
@@ -63,7 +64,7 @@ func readLimited(path string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	case info.Size() > fileLimit:
-		return nil, errors.New("it is larger than 1 MiB")
+		return nil, errors.New("it is larger than 32 KiB")
 	}
 	return os.ReadFile(path)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -92,35 +93,33 @@ func TestABadFileIsRefusedWithItsKeyOrLine(t *testing.T) {
 	h := newHome(t)
 	h.env[EnvSlots] = "2" // which does not excuse the file's
 	for content, want := range map[string]string{
-		"slots = 0":                             `slots takes a whole number from 1 up, not "0"`,
-		"slots = 1.5":                           "slots takes a whole number",
-		"budget = 12":                           "budget takes a size with a unit",
-		"budget = ''":                           "budget takes a size with a unit",
-		"guard = 'maybe'":                       "guard takes 1 or true",
-		"timeout = -1":                          "timeout takes off, seconds or a duration",
-		"history = ''":                          "history takes a folder or off",
-		"history = '$HOME/x'":                   "history takes a folder or off: nothing expands the $",
-		"history = '~root/x'":                   "history takes a folder or off: nothing expands the ~",
-		"\nbudget = 12G":                        "line 2, `budget = 12G`: ",
-		"budget = “12G”":                        "in plain quotes",
-		`history = "C:\Users\me"`:               "a path with backslashes in single ones",
-		"slots = [4]":                           "line 1, `slots = [4]`: slots is given twice, or has the wrong kind of value",
-		"slots = 1\nslots = 2":                  "line 2, `slots = 2`: slots is given twice",
-		"[needs]\nnpm test = '1G'":              "line 2, `npm test = '1G'`: ",
-		"[needs]\nmake = 4":                     `[needs] "make" takes "alone" or a size with a unit`,
-		"[needs]\n'./build.sh' = '1G'":          `[needs] "./build.sh" is not a rule`,
-		"[needs]\nbudget = '1G'":                `[needs] "budget" is a setting: move it above`,
-		"[needs":                                "line 1, `[needs`: ",
-		strings.Repeat("#", 1<<20) + "#":        "it is larger than 1 MiB",
-		strings.Repeat("[[a]]\n", 100_000):      "it has more than 10000 keys",
-		strings.Repeat("a.", 100_000) + "b = 1": "it has more than 10000 keys",
+		"slots = 0":                       `slots takes a whole number from 1 up, not "0"`,
+		"slots = 1.5":                     "slots takes a whole number",
+		"budget = 12":                     "budget takes a size with a unit",
+		"budget = ''":                     "budget takes a size with a unit",
+		"guard = 'maybe'":                 "guard takes 1 or true",
+		"timeout = -1":                    "timeout takes off, seconds or a duration",
+		"history = ''":                    "history takes a folder or off",
+		"history = '$HOME/x'":             "history takes a folder or off: nothing expands the $",
+		"history = '~root/x'":             "history takes a folder or off: nothing expands the ~",
+		"\nbudget = 12G":                  "line 2, `budget = 12G`: ",
+		"budget = “12G”":                  "in plain quotes",
+		`history = "C:\Users\me"`:         "a path with backslashes in single ones",
+		"slots = [4]":                     "line 1, `slots = [4]`: slots is given twice, or has the wrong kind of value",
+		"slots = 1\nslots = 2":            "line 2, `slots = 2`: slots is given twice",
+		"[needs]\nnpm test = '1G'":        "line 2, `npm test = '1G'`: ",
+		"[needs]\nmake = 4":               `[needs] "make" takes "alone" or a size with a unit`,
+		"[needs]\n'./build.sh' = '1G'":    `[needs] "./build.sh" is not a rule`,
+		"[needs]\nbudget = '1G'":          `[needs] "budget" is a setting: move it above`,
+		"[needs":                          "line 1, `[needs`: ",
+		strings.Repeat("#", 32<<10) + "#": "it is larger than 32 KiB",
 	} {
 		_, err := h.read(content)
 		require.ErrorAs(t, err, new(*BadValue), want)
 		require.ErrorContains(t, err, h.file())
 		require.ErrorContains(t, err, want)
 	}
-	h.mustRead(strings.Repeat("#", 1<<20))
+	h.mustRead(strings.Repeat("#", 32<<10))
 }
 
 func TestAnUnknownKeyOnlyWarns(t *testing.T) {
@@ -210,4 +209,25 @@ func TestARuleWithADotIsToldToTakeQuotes(t *testing.T) {
 	_, err := h.read("[needs]\npy.test = \"2G\"")
 	require.ErrorContains(t, err, `put this rule in quotes: "py.test"`)
 	require.EqualValues(t, 2<<30, h.mustRead("[needs]\n\"py.test\" = \"2G\"").Needs.For([]string{"py.test"}).Bytes)
+}
+
+// These are the files under the size limit that cost the TOML library most.
+func BenchmarkTheWorstFiles(b *testing.B) {
+	var keys strings.Builder
+	for i := 0; keys.Len() < fileLimit-8; i++ {
+		fmt.Fprintf(&keys, "%s=1\n", strconv.FormatInt(int64(i), 36))
+	}
+	for name, content := range map[string]string{
+		"unknown keys": keys.String(),
+		"tables":       strings.Repeat("[[a]]\n", fileLimit/6),
+		"one deep key": strings.Repeat("a.", fileLimit/2-4) + "b = 1",
+	} {
+		b.Run(name, func(b *testing.B) {
+			for range b.N {
+				_, unknown, err := decode([]byte(content))
+				require.NoError(b, err)
+				require.NotEmpty(b, unknown)
+			}
+		})
+	}
 }

@@ -2,11 +2,7 @@ package settings
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"path/filepath"
-	"strconv"
-	"strings"
 )
 
 // A Policy is the settings before any flag or option, with where they came from.
@@ -31,26 +27,6 @@ const (
 	File
 	Variable
 )
-
-// A Setting is one that both the file and a variable can give.
-type Setting struct {
-	Key      string // in the file
-	Variable string
-
-	inFile func(document) scalar
-	set    func(s *Settings, typed string) error
-}
-
-// All lists them.
-var All = []Setting{
-	{Key: "slots", Variable: EnvSlots, inFile: func(d document) scalar { return d.Slots }, set: setSlots},
-	{Key: "budget", Variable: EnvBudget, inFile: func(d document) scalar { return d.Budget }, set: setBudget},
-	{Key: "guard", Variable: EnvGuard, inFile: func(d document) scalar { return d.Guard }, set: setGuard},
-	{Key: "timeout", Variable: EnvTimeout, inFile: func(d document) scalar { return d.Timeout }, set: setTimeout},
-	{Key: "history", Variable: EnvHistory, inFile: func(d document) scalar { return d.History }, set: setHistory},
-	{Key: "idle", Variable: EnvIdle, inFile: func(d document) scalar { return d.Idle }, set: setIdle},
-	{Key: "steps", Variable: EnvSteps, inFile: func(d document) scalar { return d.Steps }, set: setSteps},
-}
 
 // Read reads the settings file, unless CI is set, and then the variables. It fails with
 // a *BadValue, and even then the policy has all that could be read.
@@ -94,70 +70,4 @@ func defaultPath(getenv func(string) string, variable, underHome, name string) s
 		return filepath.Join(home, underHome, name)
 	}
 	return ""
-}
-
-func setSlots(s *Settings, typed string) (err error) {
-	s.Slots, err = strconv.ParseInt(typed, 10, 32)
-	if err != nil || s.Slots < 1 {
-		return fmt.Errorf("takes a whole number from 1 up, not %q", typed)
-	}
-	return nil
-}
-
-func setBudget(s *Settings, typed string) (err error) {
-	s.Budget, err = Size(typed)
-	return err
-}
-
-func setGuard(s *Settings, typed string) (err error) {
-	s.Guard, err = Switch(typed)
-	return err
-}
-
-func setTimeout(s *Settings, typed string) error {
-	if isOff(typed) {
-		s.Timeout = nil
-		return nil
-	}
-	limit, err := Duration(strings.ReplaceAll(typed, " ", ""))
-	if err != nil {
-		return fmt.Errorf("takes off, seconds or a duration such as 90s, 10m or 1h30m, not %q", typed)
-	}
-	s.Timeout = &limit
-	return nil
-}
-
-func setIdle(s *Settings, typed string) (err error) {
-	if isOff(typed) {
-		s.Idle = 0
-		return nil
-	}
-	s.Idle, err = Duration(strings.ReplaceAll(typed, " ", ""))
-	if err != nil || s.Idle == 0 {
-		return fmt.Errorf("takes off, or seconds or a duration above 0, such as 30s or 2m, not %q", typed)
-	}
-	return nil
-}
-
-func setSteps(s *Settings, typed string) (err error) {
-	s.Steps, err = Steps(typed)
-	return err
-}
-
-func setHistory(s *Settings, typed string) error {
-	switch err := Unexpanded(typed); {
-	case typed == "off":
-		s.History = ""
-	case typed == "":
-		return errors.New(`takes a folder or off, not ""`)
-	case err != nil:
-		return fmt.Errorf("takes a folder or off: %w", err)
-	default:
-		s.History, _ = filepath.Abs(typed) // with no working folder, there is no history
-	}
-	return nil
-}
-
-func isOff(typed string) bool {
-	return strings.EqualFold(typed, "off") || strings.EqualFold(typed, "false")
 }

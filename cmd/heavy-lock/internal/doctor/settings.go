@@ -1,11 +1,9 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"text/tabwriter"
 
 	"github.com/heavylock/heavy-lock/internal/settings"
@@ -24,10 +22,9 @@ func printSettings(out io.Writer, policy settings.Policy, lockPath string) {
 	} else {
 		row("lock", lockPath, "default")
 	}
-	values := describe(policy.Settings)
 	for _, setting := range settings.All {
 		sources := map[settings.Source]string{settings.Default: "default", settings.File: policy.File, settings.Variable: setting.Variable}
-		row(setting.Key, values[setting.Key], sources[policy.Sources[setting.Key]])
+		row(setting.Key, setting.Show(policy.Settings), sources[policy.Sources[setting.Key]])
 	}
 	if os.Getenv(settings.EnvFirst) != "" {
 		row("first", "on", settings.EnvFirst)
@@ -40,30 +37,4 @@ func printSettings(out io.Writer, policy settings.Policy, lockPath string) {
 		row("needs", need.Rule.String()+": "+amount, policy.File)
 	}
 	_ = table.Flush() // out keeps the error
-}
-
-// describe words each setting's value, by its key.
-func describe(s settings.Settings) map[string]string {
-	values := map[string]string{
-		"slots":   strconv.FormatInt(max(1, s.Slots), 10),
-		"budget":  text.Size(s.BudgetOrDefault()),
-		"guard":   "off",
-		"timeout": "off",
-		"idle":    "off",
-		"steps":   "off",
-		"history": cmp.Or(s.History, "off"),
-	}
-	if s.Guard {
-		values["guard"] = "on"
-	}
-	if s.Timeout != nil {
-		values["timeout"] = s.Timeout.String()
-	}
-	if s.Idle > 0 {
-		values["idle"] = s.Idle.String()
-	}
-	if s.Steps > 0 {
-		values["steps"] = strconv.Itoa(s.Steps)
-	}
-	return values
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
 // A Mode is one of the things that the command does, named by its flag.
@@ -81,26 +83,23 @@ var synopsis = []string{
 
 const description = "Runs COMMAND when no other heavy command on this machine is running."
 
-var variables = []item{
-	{"HEAVY_PROCESS_LOCK", "the lock file; default ~/.cache/heavy-process.lock"},
-	{"HEAVY_PROCESS_LOCK_ID", "set for COMMAND, so that a nested run starts at once"},
-	{"HEAVY_LOCK_CONFIG", "the settings file; default ~/.config/heavy-lock/config.toml"},
-	{"HEAVY_LOCK_HISTORY", "a folder, or off; default ~/.local/state/heavy-lock"},
-	{"HEAVY_LOCK_SLOTS", "how many commands may run together if they fit; default 1"},
-	{"HEAVY_LOCK_BUDGET", "the memory for them all; default 3/4 of the machine's"},
-	{"HEAVY_LOCK_GUARD", "1 ends COMMAND before it exceeds the budget or the machine; 0 does not"},
-	{"HEAVY_LOCK_TIMEOUT", "a default for --timeout, or off"},
-	{"HEAVY_LOCK_IDLE", "how long COMMAND may idle before it gives way to waiters; default off"},
-	{"HEAVY_LOCK_STEPS", "a default for --steps, from 1 to 1024; default off"},
-	{"HEAVY_LOCK_FIRST", "any value is --first"},
-	{"CI", "any value skips the lock"},
+func variables() []item {
+	items := []item{
+		{"HEAVY_PROCESS_LOCK", "the lock file; default ~/.cache/heavy-process.lock"},
+		{"HEAVY_PROCESS_LOCK_ID", "set for COMMAND, so that a nested run starts at once"},
+		{"HEAVY_LOCK_CONFIG", "the settings file; default ~/.config/heavy-lock/config.toml"},
+	}
+	for _, setting := range settings.All {
+		items = append(items, item{setting.Variable, setting.Summary})
+	}
+	return append(items, item{"HEAVY_LOCK_FIRST", "any value is --first"}, item{"CI", "any value skips the lock"})
 }
 
-var fileKeys = []item{
-	{"slots, budget, guard", "as the variables, which win over the file"},
-	{"timeout, history", "likewise"},
-	{"idle, steps", "likewise"},
-	{"[needs]", `a size or "alone" for each RULE, as in "docker build" = "6G"`},
+func fileKeys() (items []item) {
+	for _, setting := range settings.All {
+		items = append(items, item{setting.Key, "as " + setting.Variable + ", which wins over the file"})
+	}
+	return append(items, item{"[needs]", `a size or "alone" for each RULE, as in "docker build" = "6G"`})
 }
 
 var exitCodes = []item{
@@ -123,7 +122,7 @@ func sections() []section {
 	for _, f := range Flags {
 		options = append(options, item{strings.TrimSpace("--" + f.Name + " " + f.Value), f.Summary})
 	}
-	return []section{{"Options", options}, {"Variables", variables}, {"Settings file", fileKeys}, {"Exit codes", exitCodes}}
+	return []section{{"Options", options}, {"Variables", variables()}, {"Settings file", fileKeys()}, {"Exit codes", exitCodes}}
 }
 
 // Usage returns what --help prints.
