@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
@@ -17,22 +19,20 @@ import (
 // An invocation is a valid command line.
 type invocation struct {
 	mode  manual.Mode
-	given map[string]string // each flag that was given, with its value
+	given map[string]bool // the names of the flags that were given
 
 	caller  request.Caller
 	command []string      // what follows --
 	typed   []string      // the command as waiters and the history know it
 	timeout time.Duration // of --timeout
 	memory  int64         // of --memory
-	steps   int           // of --steps; 0 for off
+	steps   int           // of --steps
 	since   time.Duration // of --since
+	folder  string        // of --shim
 	rules   []rule.Rule   // what follows --shim FOLDER
 }
 
-func (inv invocation) has(flag string) bool {
-	_, given := inv.given[flag]
-	return given
-}
+func (inv invocation) has(flag string) bool { return inv.given[flag] }
 
 // exclusiveFlags lists the groups of flags of which only one may be given.
 var exclusiveFlags = [][]string{{"timeout", "no-wait"}, {"memory", "alone"}, {"json", "svg"}, {"summary", "svg"}}
@@ -62,32 +62,55 @@ func parse(args []string) (invocation, error) {
 	}
 	if inv.mode == manual.Shim {
 		err = inv.readRules(words)
-	} else {
-		err = inv.readValues()
 	}
 	return inv, err
 }
 
-// readFlags fills in inv.given, and returns the words that follow the flags.
+// readFlags fills in inv.given and the flags' values, and returns the words that follow the flags.
 func (inv *invocation) readFlags(args []string) ([]string, error) {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
+	inv.given = map[string]bool{}
+	var badValue error // the package flag would bury it in words of its own
 	for _, f := range manual.Flags {
-		if f.Value != "" {
-			flags.String(f.Name, "", "")
-		} else if f.Name != string(manual.Help) { // which the package flag knows, with -h
-			flags.Bool(f.Name, false, "")
+		switch {
+		case f.Value != "":
+			flags.Func(f.Name, "", func(typed string) error {
+				inv.given[f.Name] = true
+				if err := inv.setValue(f.Name, typed); err != nil {
+					badValue = fmt.Errorf("--%s %w", f.Name, err)
+				}
+				return badValue
+			})
+		case f.Name != string(manual.Help): // which the package flag knows, with -h
+			flags.BoolFunc(f.Name, "", func(typed string) (err error) {
+				inv.given[f.Name], err = strconv.ParseBool(typed)
+				return err
+			})
 		}
 	}
 	err := flags.Parse(args)
-	inv.given = map[string]string{}
-	flags.Visit(func(f *flag.Flag) {
-		takesValue := f.DefValue == ""
-		if takesValue || f.Value.String() == "true" { // --first=false is no --first
-			inv.given[f.Name] = f.Value.String()
+	return flags.Args(), cmp.Or(badValue, err)
+}
+
+// setValue reads the value of a flag that takes one.
+func (inv *invocation) setValue(flag, typed string) (err error) {
+	switch flag {
+	case "memory":
+		inv.memory, err = settings.Size(typed)
+	case "steps":
+		inv.steps, err = settings.Steps(typed)
+	case "timeout":
+		inv.timeout, err = settings.Duration(typed)
+	case "since":
+		inv.since, err = settings.Duration(typed)
+	case "shim":
+		inv.folder = typed
+		if typed == "" || typed[0] == '-' || settings.Unexpanded(typed) != nil {
+			err = fmt.Errorf("takes a folder, with any ~ or variable expanded, not %q", typed)
 		}
-	})
-	return flags.Args(), err
+	}
+	return err
 }
 
 // chooseMode sets the mode by the one flag that names it, if there is such a flag.
@@ -123,15 +146,11 @@ func (inv *invocation) checkCombination() error {
 	return nil
 }
 
-// readRules checks the folder of --shim, and reads the words after it.
+// readRules reads the words after the folder of --shim.
 func (inv *invocation) readRules(words []string) error {
-	folder := inv.given["shim"]
-	if folder == "" || folder[0] == '-' || settings.Unexpanded(folder) != nil {
-		return fmt.Errorf("--shim takes a folder, with any ~ or variable expanded, not %q", folder)
-	}
 	for _, word := range words {
 		if word == "--add" { // the package flag stops at the first rule
-			inv.given["add"] = "true"
+			inv.given["add"] = true
 			continue
 		}
 		r, err := rule.ParseNew(word)
@@ -144,34 +163,4 @@ func (inv *invocation) readRules(words []string) error {
 		return errors.New("--add takes the rules to add, as in: --shim FOLDER --add 'make test'")
 	}
 	return nil
-}
-
-// readValues reads the flags that take a size, a number or a duration.
-func (inv *invocation) readValues() (err error) {
-	inv.memory, err = flagValue(inv, "memory", settings.Size)
-	if err != nil {
-		return err
-	}
-	inv.steps, err = flagValue(inv, "steps", settings.Steps)
-	if err != nil {
-		return err
-	}
-	inv.timeout, err = flagValue(inv, "timeout", settings.Duration)
-	if err != nil {
-		return err
-	}
-	inv.since, err = flagValue(inv, "since", settings.Duration)
-	return err
-}
-
-// flagValue reads a flag's value, or returns 0 if the flag was not given.
-func flagValue[T time.Duration | int64 | int](inv *invocation, name string, read func(string) (T, error)) (T, error) {
-	if !inv.has(name) {
-		return 0, nil
-	}
-	value, err := read(inv.given[name])
-	if err != nil {
-		return 0, fmt.Errorf("--%s %w", name, err)
-	}
-	return value, nil
 }

@@ -40,7 +40,7 @@ func refuseIfStrayShim() {
 
 // installShims does --shim.
 func installShims(inv invocation) error {
-	folder, err := filepath.Abs(inv.given["shim"])
+	folder, err := filepath.Abs(inv.folder)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package request
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,7 +10,10 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/text"
 )
+
+const useAbsolutePath = "set " + settings.EnvPath + " to an absolute path"
 
 // LockPath applies rule 1. The path is absolute, so that it outlasts a change of
 // folder in this process or a child. With an error, it still returns a path for
@@ -19,12 +23,12 @@ func (o Options) LockPath() (string, error) {
 	if path == "" {
 		home := o.Getenv(settings.EnvHome)
 		if home == "" {
-			return "~/.cache/heavy-process.lock", fmt.Errorf("%s is not set; set it, or set %s to a file", settings.EnvHome, settings.EnvPath)
+			return "~/.cache/heavy-process.lock", text.WithFix(errors.New(settings.EnvHome+" is not set"), "set it, or set "+settings.EnvPath+" to a file")
 		}
 		path = filepath.Join(home, ".cache", "heavy-process.lock")
 	}
 	if err := settings.Unexpanded(path); err != nil {
-		return path, fmt.Errorf("%w, here or in other implementations; set %s to an absolute path", err, settings.EnvPath)
+		return path, text.WithFix(fmt.Errorf("%w, here or in other implementations", err), useAbsolutePath)
 	}
 	if os.IsPathSeparator(path[len(path)-1]) {
 		return path, explain.WithPathHint(path, fmt.Errorf("%s names a folder", path))
@@ -39,7 +43,7 @@ func (o Options) LockPath() (string, error) {
 	// passes through a symlink.
 	cwd, err := syscall.Getwd()
 	if err != nil {
-		return path, fmt.Errorf("no working folder: %w; set %s to an absolute path", err, settings.EnvPath)
+		return path, text.WithFix(fmt.Errorf("no working folder: %w", err), useAbsolutePath)
 	}
 	return filepath.Join(cwd, path), nil
 }

@@ -3,6 +3,7 @@ package shim
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
+	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 const (
@@ -35,7 +37,7 @@ func readManifest(folder string) (m manifest, err error) {
 	}
 	err = json.Unmarshal(data, &m)
 	if err != nil || len(m.Builds) == 0 || slices.ContainsFunc(m.Rules, malformed) {
-		return manifest{}, fmt.Errorf("%s is damaged; delete its folder, and run heavy-lock --shim again", path)
+		return manifest{}, text.WithFix(errors.New(path+" is damaged"), "delete its folder, and run heavy-lock --shim again")
 	}
 	return m, nil
 }

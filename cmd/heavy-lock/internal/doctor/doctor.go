@@ -4,11 +4,10 @@ package doctor
 
 import (
 	"bufio"
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/request"
@@ -70,16 +69,20 @@ func checkCI() finding {
 	}
 }
 
+// failure turns an error into a finding. usualFix is for an error that brings none of its own.
+func failure(prefix string, err error, usualFix string) finding {
+	var fixable *text.FixableError
+	if errors.As(err, &fixable) {
+		return finding{what: prefix + fixable.Cause.Error(), fix: fixable.Fix}
+	}
+	return finding{what: prefix + err.Error(), fix: usualFix}
+}
+
 func checkLock(path string, err error) finding {
-	if err == nil {
-		return finding{what: "the lock can be written"}
+	if err != nil {
+		return failure("the lock "+path+" cannot be written: ", err, "set "+settings.EnvPath+" to a file in a writable folder")
 	}
-	// Each of these errors has its way out after the cause.
-	cause, fix, _ := strings.Cut(err.Error(), "; ")
-	return finding{
-		what: "the lock " + path + " cannot be written: " + cause,
-		fix:  cmp.Or(fix, "set "+settings.EnvPath+" to a file in a writable folder"),
-	}
+	return finding{what: "the lock can be written"}
 }
 
 func checkHistory(policy settings.Policy) finding {

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -31,8 +30,7 @@ func checkShims(pathList string) (findings []finding) {
 	var sound []shim.Folder
 	for _, folder := range folders {
 		if folder.Err != nil {
-			cause, fix, _ := strings.Cut(folder.Err.Error(), "; ")
-			findings = append(findings, finding{what: cause, fix: cmp.Or(fix, "make it readable")})
+			findings = append(findings, failure("", folder.Err, "make it readable"))
 			continue
 		}
 		sound = append(sound, folder)
