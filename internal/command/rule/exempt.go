@@ -5,6 +5,67 @@ import (
 	"strings"
 )
 
+// An argument is one of a command's, with what surrounds it.
+type argument struct {
+	text string
+	next string // the argument after it, or ""
+
+	program     string // the rule's
+	tool        string // the program that does the work, which the rule's may launch
+	isTools     bool   // it comes after the rule's last word
+	afterDashes bool   // a -- of the tool's comes before it
+}
+
+func (a argument) hasValue() bool { return a.next != "" && !strings.HasPrefix(a.next, "-") }
+
+// exemptions are the ways in which one argument makes a command light, or endless. Neither
+// kind should take the lock.
+var exemptions = []func(argument) bool{
+	asksForHelpOrVersion,
+	asksToWatch,
+	asksForAPage,
+	asksAScriptToWatch,
+	isLightForItsTool,
+}
+
+func asksForHelpOrVersion(a argument) bool {
+	if a.text == "-h" { // to a program that we do not know, -h and a value may be a host
+		return !a.hasValue() || IsUsualProgram(a.program)
+	}
+	return slices.Contains([]string{"--help", "-help", "--version", "-version"}, a.text)
+}
+
+// flagAndValue returns the parts of --flag=value, or else the argument and the next.
+func (a argument) flagAndValue() (flag, value string) {
+	flag, value, found := strings.Cut(a.text, "=")
+	if !found {
+		return flag, a.next
+	}
+	return flag, value
+}
+
+func asksToWatch(a argument) bool {
+	flag, value := a.flagAndValue()
+	return slices.Contains([]string{"--watch", "--watchAll", "--watch-all", "--watch-path"}, flag) && value != "false" && value != "0"
+}
+
+// asksForAPage recognises the --ui of vitest and Playwright. Turborepo's says how to print.
+func asksForAPage(a argument) bool {
+	flag, value := a.flagAndValue()
+	return flag == "--ui" && !slices.Contains([]string{"false", "0", "tui", "stream", "stream-with-experimental-timestamps"}, value)
+}
+
+// asksAScriptToWatch recognises a -w that reaches a script's tool. Jest's -w takes a number,
+// and only npm keeps what follows a script's name for itself.
+func asksAScriptToWatch(a argument) bool {
+	reachesScript := a.afterDashes || a.isTools && slices.Contains([]string{"pnpm", "yarn", "bun"}, a.tool)
+	return a.text == "-w" && !a.hasValue() && reachesScript
+}
+
+func isLightForItsTool(a argument) bool {
+	return a.isTools && firstMatching(lightArguments[a.tool], a.text) != "" && a.next != "false"
+}
+
 // lightArguments lists those with which a tool only prints, cleans up or watches. To
 // other tools the same letters mean "verbose", "workspace" or "workers".
 var lightArguments = map[string][]string{
@@ -28,47 +89,48 @@ var lightArguments = map[string][]string{
 
 var makeOnlyPrints = []string{"-v", "-n", "-q", "--dry-run", "--just-print", "--question"}
 
-// exempt reports whether the command asks for help, for a version, or to watch or serve.
-// The first two are light, and the last would keep the lock for good. What the rule
-// itself spells out is never a reason: its user asked for that to lock.
+// builtProgramsArguments has, for each tool, the argument after which the rest go to a program
+// that is compiled first. That is heavy whatever the program is then asked.
+var builtProgramsArguments = map[string]string{"go": "-args", "cargo": "--"}
+
+// exempt reports whether the command is light, or would keep the lock for good.
 func (m match) exempt(interactive bool) bool {
-	tool := m.tool()
-	if m.namesServer() || tool == "vitest" && vitestWatches(m.args[m.end:], interactive) {
+	if m.namesServer() || m.tool() == "vitest" && vitestWatches(m.args[m.end:], interactive) {
 		return true
 	}
-	afterDashes := false
-	for i, arg := range m.args {
-		if m.startsArgumentsOfBuiltProgram(arg) {
-			return false
-		}
-		isTools := i >= m.end
-		afterDashes = afterDashes || arg == "--" && isTools
-		if slices.Contains(m.rule, arg) {
-			continue
-		}
-		if tool == "tsc" && isTools {
-			arg = asTscReads(arg, m.args[m.end])
-		}
-		next := ""
-		if i+1 < len(m.args) {
-			next = m.args[i+1]
-		}
-		hasValue := next != "" && !strings.HasPrefix(next, "-")
-		switch {
-		case slices.Contains([]string{"--help", "-help", "--version", "-version"}, arg):
-			return true
-		case arg == "-h" && (!hasValue || IsUsualProgram(m.rule.Program())): // to others it may be a host
-			return true
-		case isWatchFlag(arg, next):
-			return true
-		case isTools && firstMatching(lightArguments[tool], arg) != "" && next != "false":
-			return true
-		// For a script's tool; jest's -w takes a number. Only npm keeps what follows a script's name for itself.
-		case arg == "-w" && !hasValue && (afterDashes || isTools && slices.Contains([]string{"pnpm", "yarn", "bun"}, tool)):
-			return true
+	for _, a := range m.arguments() {
+		for _, applies := range exemptions {
+			if applies(a) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// arguments returns those that may exempt the command. What the rule itself spells out
+// never does: its user asked for that to lock.
+func (m match) arguments() (all []argument) {
+	a := argument{program: m.rule.Program(), tool: m.tool()}
+	for i, text := range m.args {
+		if last, has := builtProgramsArguments[a.tool]; has && text == last {
+			break
+		}
+		a.text = text
+		a.isTools = i >= m.end
+		a.afterDashes = a.afterDashes || a.isTools && text == "--"
+		a.next = ""
+		if i+1 < len(m.args) {
+			a.next = m.args[i+1]
+		}
+		if a.tool == "tsc" && a.isTools {
+			a.text = asTscReads(text, m.args[m.end])
+		}
+		if !slices.Contains(m.rule, text) {
+			all = append(all, a)
+		}
+	}
+	return all
 }
 
 // tool names the program that does the work: the last that is launched, if any is.
@@ -104,13 +166,6 @@ func asTscReads(arg, first string) string {
 	}
 }
 
-// startsArgumentsOfBuiltProgram reports whether what follows arg goes to a program
-// that is compiled first, which is heavy whatever that is then asked.
-func (m match) startsArgumentsOfBuiltProgram(arg string) bool {
-	program := m.tool()
-	return program == "go" && arg == "-args" || program == "cargo" && arg == "--"
-}
-
 // namesServer reports whether a * has matched a script such as "test:watch". Only one of
 // the usual scripts is judged by more than that word: to "cargo *", run is no server.
 func (m match) namesServer() bool {
@@ -120,18 +175,6 @@ func (m match) namesServer() bool {
 	}
 	name := m.args[m.end-1]
 	return saysItWatches(name) || slices.Contains(scripts, lastWord) && saysItServes(name)
-}
-
-// isWatchFlag reports whether arg, followed by next, turns on watching, or a page that is served.
-func isWatchFlag(arg, next string) bool {
-	name, value, hasValue := strings.Cut(arg, "=")
-	if !hasValue {
-		value = next
-	}
-	if name == "--ui" && (value == "tui" || strings.HasPrefix(value, "stream")) { // how Turborepo prints
-		return false
-	}
-	return slices.Contains([]string{"--watch", "--watchAll", "--watch-all", "--watch-path", "--ui"}, name) && value != "false" && value != "0"
 }
 
 // vitestWatches reports whether vitest watches with no flag that says so. At a

@@ -1,7 +1,7 @@
 // Package memory says what the machine has, and what the kernel remembers of a
 // process's peak. The package proctree measures processes while they run.
 //
-// Each system supplies Total, Now, highWaterMarks, StartExpendable and Reprieve.
+// Each system supplies Total, Now, kernelPeaks, StartExpendable and Reprieve.
 package memory
 
 // Figures are what a system says of the machine's memory at one moment. They judge
@@ -15,19 +15,19 @@ type Figures struct {
 	PressureLevel int
 }
 
-// A Baseline is the kernel's high-water marks for this process and for its children
+// A Baseline is the kernel's highest figures for this process and for its children
 // at one moment.
 type Baseline [2]int64
 
-// NewBaseline returns the marks as they are now.
-func NewBaseline() Baseline { return highWaterMarks() }
+// NewBaseline returns the figures as they are now.
+func NewBaseline() Baseline { return kernelPeaks() }
 
-// Spike returns the highest mark that has risen since the baseline, or 0. It shows a
+// Spike returns the highest figure that has risen since the baseline, or 0. It shows a
 // peak that fell between two samples.
 func (b Baseline) Spike() (bytes int64) {
-	for i, mark := range highWaterMarks() {
-		if mark > b[i] {
-			bytes = max(bytes, mark)
+	for i, peak := range kernelPeaks() {
+		if peak > b[i] {
+			bytes = max(bytes, peak)
 		}
 	}
 	return bytes

@@ -25,8 +25,8 @@ func Committed(process windows.Handle) (now, peak int64) {
 	return int64(counters.now), int64(counters.peak)
 }
 
-// highWaterMarks has no figure for children: a command's job object gives that.
-func highWaterMarks() Baseline {
+// kernelPeaks has no figure for children: a command's job object gives that.
+func kernelPeaks() Baseline {
 	_, peak := Committed(windows.CurrentProcess())
 	return Baseline{peak}
 }

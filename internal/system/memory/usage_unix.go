@@ -4,9 +4,9 @@ package memory
 
 import "syscall"
 
-// highWaterMarks returns the most that this process has had, and the most that any
+// kernelPeaks returns the most that this process has had, and the most that any
 // one descendant had that has been waited for.
-func highWaterMarks() (bytes Baseline) {
+func kernelPeaks() (bytes Baseline) {
 	for i, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
 		_ = syscall.Getrusage(who, &usage)

@@ -17,7 +17,7 @@ const (
 // bytes by which the tree has grown since it was asked.
 func (t *Tree) End(urgent func(grown int64) bool) (ended bool) {
 	began := time.Now()
-	t.noteDaemons()
+	t.beginEnding()
 	if t.isGone() {
 		return false
 	}
@@ -47,16 +47,17 @@ func (t *Tree) End(urgent func(grown int64) bool) (ended bool) {
 	return true
 }
 
-// noteDaemons looks at the tree afresh, and fixes which sessions are its daemons'.
-func (t *Tree) noteDaemons() {
+// beginEnding looks at the tree afresh, and fixes which sessions are its daemons'.
+func (t *Tree) beginEnding() {
 	orphans := t.withDaemons() // first, so that none is younger than the members
 	t.refresh(newWalk())
-	t.daemons = map[int]bool{}
+	t.ending = true
+	t.daemonSessions = map[int]bool{}
 	for pid, p := range orphans {
-		t.daemons[sessionOf(pid, p)] = true
+		t.daemonSessions[sessionOf(pid, p)] = true
 	}
 	for pid, p := range t.members {
-		delete(t.daemons, sessionOf(pid, p))
+		delete(t.daemonSessions, sessionOf(pid, p))
 	}
 }
 

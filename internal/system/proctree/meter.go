@@ -50,7 +50,7 @@ func (m *Meter) measure(members map[int]process) (usage Usage) {
 	m.members = members
 	usage.Bytes = m.bytes()
 	usage.Unseen = m.unseen()
-	if m.ration.allows(sparing) && m.isOutdated(usage) {
+	if m.ration.allows(routineShare) && m.needsExactReading(usage) {
 		m.Confirm()
 		usage.Bytes = m.bytes()
 		usage.Unseen = m.unseen()
@@ -82,7 +82,7 @@ func (m *Meter) Endable(tree *Tree) (bytes int64) {
 	runs := false
 	for pid, p := range tree.members {
 		runs = runs || !p.stopped
-		if p.bytes <= small || maySignal(pid) { // which spares most of the calls
+		if p.bytes <= tinyProcess || maySignal(pid) { // which spares most of the calls
 			bytes += m.estimate(pid)
 		}
 	}

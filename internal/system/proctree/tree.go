@@ -70,10 +70,8 @@ type Tree struct {
 	members  map[int]process // at the last look
 	unmarked map[int]bool    // pids that are known not to have the Mark
 
-	// daemons is nil until the tree is ended, and then has the sessions of its daemons.
-	// From then on there are no new ones: a worker in a session of its own does not
-	// become a daemon because we killed its parent.
-	daemons map[int]bool
+	ending         bool         // End has been called
+	daemonSessions map[int]bool // at that moment
 }
 
 // New returns the tree of a scope. It must be called before Root is waited for: it
@@ -121,10 +119,12 @@ func (t *Tree) refresh(w *walk) {
 	t.members = w.found
 }
 
-// isDaemon judges a process that has lost its parent.
+// isDaemon judges a process that has lost its parent. Once the tree is being ended there are
+// no new daemons: a worker in a session of its own does not become one because we killed
+// its parent.
 func (t *Tree) isDaemon(pid int, p process) bool {
-	if t.daemons != nil {
-		return t.daemons[sessionOf(pid, p)]
+	if t.ending {
+		return t.daemonSessions[sessionOf(pid, p)]
 	}
 	return sessionOf(pid, p) != t.session
 }
@@ -141,7 +141,7 @@ func (t *Tree) addOrphans(w *walk) {
 			w.add(pid, always)
 		}
 	case t.scope.Mark != "":
-		for _, pid := range w.possibleOrphans(t.daemons != nil) {
+		for _, pid := range w.possibleOrphans(t.ending) {
 			if !w.taken[pid] && t.hasMark(pid) {
 				w.add(pid, func(p process) bool { return !t.isDaemon(pid, p) && !t.hasMark(p.parent) })
 			}
