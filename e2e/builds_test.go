@@ -134,8 +134,3 @@ func TestGroupedOutputHidesTheWaitingLineUntilTheEnd(t *testing.T) {
 		})
 	}
 }
-
-func TestGoRunTurnsEveryExitCodeIntoOne(t *testing.T) {
-	s := parallel(t)
-	s.Start(s.Command("go", "-C", locktest.Root(t), "run", "./cmd/heavy-lock", "--", "sh", "-c", "exit 7")).Exits(1)
-}

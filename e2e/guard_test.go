@@ -248,7 +248,7 @@ func TestAHoldWhoseProgramIsTheHogEndsNothing(t *testing.T) {
 	s.Write("firstgo", "")
 	s.awaitUse(320)
 	notes, _ := filepath.Glob(s.Path + ".share/*.member")
-	require.Regexp(t, `"guardedAtMs": +0,`, s.Read(notes[0]), "so nobody defers to it")
+	require.NotContains(t, s.Read(notes[0]), "guardedAtMs", "so nobody defers to it")
 	s.Write("go", "")
 	require.Empty(t, p.Exits(0).Stderr.String())
 }

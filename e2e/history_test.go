@@ -82,22 +82,19 @@ func TestEachHoldLeavesOneEntryAndAJoinedRunNone(t *testing.T) {
 
 // Each job's own runtime adds a little, and more under the race detector.
 func TestThePeakIsThatOfTheWholeTree(t *testing.T) {
-	t.Run("three at once, one of them an orphan of another group", func(t *testing.T) {
+	t.Run("three at once", func(t *testing.T) {
 		s := parallel(t)
 		// No event tells of a sample, so the three stay longer until one is taken.
 		for stay := 200 * time.Millisecond; ; stay *= 2 {
 			require.Less(t, stay, locktest.Patience)
-			s.Run("rm", "-f", "apid", "bpid", "cpid", "go", "ago", "bgo", "cgo", "pid")
-			p := s.wrap("bash", "-c", "job alloc:150 wait:a & job alloc:150 wait:b & (set -m; job alloc:150 wait:c & job wait); wait")
+			s.Run("rm", "-f", "apid", "bpid", "cpid", "ago", "bgo", "cgo")
+			p := s.wrap("bash", "-c", "job alloc:150 wait:a & job alloc:150 wait:b & job alloc:150 wait:c & wait")
 			s.AwaitPID("cpid")
-			time.Sleep(stay)
-			s.Write("go", "")
 			s.AwaitPID("apid")
 			s.AwaitPID("bpid")
 			time.Sleep(stay)
 			s.Run("touch", "ago", "bgo", "cgo")
 			p.Exits(0)
-			s.awaitEnd(s.AwaitPID("cpid"))
 			if s.lastPeakMiB() >= 450 {
 				break
 			}

@@ -212,15 +212,6 @@ func TestStepsThatNeedEachOtherClearWithIdle(t *testing.T) {
 	s.RequireClean()
 }
 
-// This one takes the real half minute.
-func TestStepsThatNeedEachOtherAreExplained(t *testing.T) {
-	s := parallel(t)
-	p := s.Start(withSteps("1", s.wrapped("sh", "-c", pipeline)))
-	const notice = ", and 1 of its steps waits for a turn; steps that need each other, as in a pipeline, wait for ever: lock them as one command, or raise steps\n"
-	p.Stderr.Await(notice)
-	locktest.Eventually(t, "the status says so", func() bool { return strings.Contains(s.status(), notice) })
-}
-
 func TestAdviceOfFewerStepsWorks(t *testing.T) {
 	const hog = "job alloc:90 wait"
 	t.Run("Make", func(t *testing.T) {

@@ -114,18 +114,6 @@ func TestWhatAnOrdinaryExitLeavesIsSparedAndNamedIfHeavy(t *testing.T) {
 	s.RequireClean()
 }
 
-// This one takes the real half minute.
-func TestEveryoneHearsOfAnIdleHolder(t *testing.T) {
-	s := parallel(t)
-	watcher := s.holder()
-	waiter := s.waiting(s.wrapped("true"))
-	watcher.Stderr.Await("heavy-lock: others are waiting for the lock, and this command has been idle for ")
-	waiter.Stderr.Await("the holder has been idle for ")
-	require.Contains(t, s.status(), "it may be a watcher, or be waiting for input or a daemon\n")
-	watcher.Finish()
-	waiter.Exits(0)
-}
-
 func TestStatusMarksAStoppedCommand(t *testing.T) {
 	s := parallel(t)
 	s.wrap("job", "wait")

@@ -15,7 +15,7 @@ const actionlint = "github.com/rhysd/actionlint/cmd/actionlint@v1.7.12"
 // Test runs all the tests.
 func Test() error { return sh.RunVLocked("go", "test", "./...") }
 
-// Compat runs released builds, from the git history, beside this one.
+// Compat checks that this build and the last version, from the git history, exclude each other.
 func Compat() error { return tagged("compat", "Compat") }
 
 // Stress runs 100,000 holds, alone and shared, under kills, with some that give way.

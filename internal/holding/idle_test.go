@@ -3,6 +3,7 @@
 package holding_test
 
 import (
+	"context"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
+	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
@@ -119,4 +121,36 @@ func TestACommandGivesWayOnlyWhenWantedAndWhateverItsUsualTime(t *testing.T) {
 	entries, err := history.Store(s.History()).Entries()
 	require.NoError(t, err)
 	require.Len(t, entries, 1)
+}
+
+func TestStepsThatNeedEachOtherAreExplained(t *testing.T) {
+	s := rig.Parallel(t)
+	holder, _ := holdFor(s, "exec cat", func(r *rig.Run) { r.Settings.Steps = 1 })
+	folder := steps.Of(s.Path, holder.Hold().Address().Run)
+	working := folder.NewStep(steps.Chain("").NewChild())
+	working.StartAtOnce()
+	waited := make(chan error)
+	go func() {
+		waiting := folder.NewStep(steps.Chain("").NewChild())
+		err := waiting.Wait(context.Background(), time.Second)
+		waiting.Done()
+		waited <- err
+	}()
+
+	const notice = ", and 1 of its steps waits for a turn; steps that need each other, as in a pipeline, wait for ever: lock them as one command, or raise steps"
+	holder.Stderr.Await(notice + "\n")
+	locktest.Eventually(t, "the status says so", func() bool { return strings.Contains(strings.Join(s.Status().Notes, ""), notice) })
+	working.Done()
+	require.NoError(t, <-waited)
+}
+
+func TestAWaiterHearsAtOnceThatAMemberHasTurnedIdle(t *testing.T) {
+	s := rig.Parallel(t)
+	_, command := holdFor(s, "while :; do :; done & read _; kill $!; kill -STOP $$", rig.Shares)
+	waiter := s.Queue("waiter", func(r *rig.Run) {
+		r.Pace.Idle = 60 * time.Millisecond
+		r.Pace.Remind = time.Hour
+	})
+	require.NoError(t, command.Stdin.Close())
+	waiter.Stderr.Await("has been idle")
 }

@@ -111,6 +111,9 @@ func (m *monitor) review(s sample) time.Duration {
 		return min(pause, m.guard.review(s, activity))
 	}
 	m.hold.AddPeak(activity.Use)
+	if !m.hold.Shared() { // nobody plans beside it, and each change makes every waiter parse the gate again
+		activity = record.Activity{IdleSinceMs: activity.IdleSinceMs}
+	}
 	m.hold.tenure.Publish(activity)
 	return pause
 }

@@ -14,8 +14,8 @@ import (
 )
 
 // fileLimit is far more than any settings file needs. It keeps a run quick, since the TOML
-// library takes time with the square of the keys.
-const fileLimit = 32 << 10
+// library goes through the whole file again for each key that it does not know.
+const fileLimit = 16 << 10
 
 // readFile finds the settings file, and applies what it says.
 func (p *Policy) readFile(getenv func(string) string) error {
@@ -64,7 +64,7 @@ func readLimited(path string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	case info.Size() > fileLimit:
-		return nil, errors.New("it is larger than 32 KiB")
+		return nil, errors.New("it is larger than 16 KiB")
 	}
 	return os.ReadFile(path)
 }

@@ -112,14 +112,14 @@ func TestABadFileIsRefusedWithItsKeyOrLine(t *testing.T) {
 		"[needs]\n'./build.sh' = '1G'":    `[needs] "./build.sh" is not a rule`,
 		"[needs]\nbudget = '1G'":          `[needs] "budget" is a setting: move it above`,
 		"[needs":                          "line 1, `[needs`: ",
-		strings.Repeat("#", 32<<10) + "#": "it is larger than 32 KiB",
+		strings.Repeat("#", 16<<10) + "#": "it is larger than 16 KiB",
 	} {
 		_, err := h.read(content)
 		require.ErrorAs(t, err, new(*BadValue), want)
 		require.ErrorContains(t, err, h.file())
 		require.ErrorContains(t, err, want)
 	}
-	h.mustRead(strings.Repeat("#", 32<<10))
+	h.mustRead(strings.Repeat("#", 16<<10))
 }
 
 func TestAnUnknownKeyOnlyWarns(t *testing.T) {

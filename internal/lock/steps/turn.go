@@ -50,7 +50,7 @@ func (s *Step) Wait(ctx context.Context, poll time.Duration) error {
 		if posted := ticket.Post(); !posted { // a new ticket may have missed a bell
 			bell = ticket.Sleep(ctx, s.folder.spread(poll))
 		}
-		if over := s.attempt(ctx); over {
+		if over := s.attempt(ctx); over || ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if bell != line.NoBell { // a newcomer took that turn, and there may be one for another
