@@ -6,6 +6,7 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"log"
 	"os"
@@ -23,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
@@ -60,6 +62,9 @@ func job(steps []string) {
 			must(unix.Munmap(allocated))
 		case "note":
 			note(name)
+		case "run": // as a Go program that uses the library, and handles no signal
+			argv := strings.Fields(name)
+			must(heavylock.Run(context.Background(), heavylock.Options{}, exec.Command(argv[0], argv[1:]...)))
 		case "spawn":
 			for range 3000 {
 				must(exec.Command("true").Run())

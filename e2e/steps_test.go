@@ -64,7 +64,8 @@ func (s sandbox) awaitWaitingSteps(n int) {
 // once. In the line, NAME stands for what the caller's NAME is, with that letter added.
 func (s sandbox) writeMatrix(makeLine, taskLine string) {
 	s.Write("Makefile", "all: a b c\na b c:\n\t@NAME=$(NAME)$@; export NAME; heavy-lock -- "+strings.ReplaceAll(makeLine, "$", "$$")+"\n")
-	taskfile := "version: '3'\nincludes: {heavy: " + locktest.Root(s.T) + "/taskfile/Taskfile.yml}\ntasks:\n  matrix: {deps: [a, b, c]}\n"
+	taskfile := "version: '3'\nincludes: {heavy: " + locktest.Root(s.T) + "/taskfile/Taskfile.yml}\ntasks:\n  matrix: {deps: [a, b, c]}\n" +
+		"  ci: heavy-lock --steps 2 -- task matrix\n"
 	for _, letter := range []string{"a", "b", "c"} {
 		taskfile += "  " + letter + ": export NAME=${NAME}" + letter + "; heavy-lock -- " + taskLine + "\n"
 	}
@@ -73,19 +74,34 @@ func (s sandbox) writeMatrix(makeLine, taskLine string) {
 
 func TestStepsTakeTurnsInEveryTool(t *testing.T) {
 	for name, start := range map[string]func(s sandbox) *exec.Cmd{
-		"Make":          func(s sandbox) *exec.Cmd { return s.Command("heavy-lock", "--steps", "2", "--", "make", "-j12") },
-		"Make, sharing": func(s sandbox) *exec.Cmd { return sharing(withSteps("2", s.wrapped("make", "-j12"))) },
-		"Task":          func(s sandbox) *exec.Cmd { return withSteps("2", s.Command("task", "heavy:run:matrix")) },
-		"Mage":          func(s sandbox) *exec.Cmd { return withSteps("2", s.mage("matrix", "mg", "0")) },
-		"Mage's option": func(s sandbox) *exec.Cmd { return withSteps("3", s.mage("matrix", "locked Deps", "2")) },
-		"the library":   func(s sandbox) *exec.Cmd { return s.mage("matrix", "library", "2") },
+		"Make":                                 func(s sandbox) *exec.Cmd { return s.Command("heavy-lock", "--steps", "2", "--", "make", "-j12") },
+		"Make, sharing":                        func(s sandbox) *exec.Cmd { return sharing(withSteps("2", s.wrapped("make", "-j12"))) },
+		"Task":                                 func(s sandbox) *exec.Cmd { return withSteps("2", s.Command("task", "heavy:run:matrix")) },
+		"Mage":                                 func(s sandbox) *exec.Cmd { return withSteps("2", s.mage("matrix", "mg", "0")) },
+		"Mage's option":                        func(s sandbox) *exec.Cmd { return withSteps("3", s.mage("matrix", "locked Deps", "2")) },
+		"the library":                          func(s sandbox) *exec.Cmd { return s.mage("matrix", "library", "2") },
+		"magehelpers.Run":                      func(s sandbox) *exec.Cmd { return s.mage("matrix", "Run", "2") },
+		"Mage's option inside its hold":        func(s sandbox) *exec.Cmd { return s.mage("matrix", "inside a hold", "2") },
+		"Mage's option raised inside its hold": func(s sandbox) *exec.Cmd { return s.mage("matrix", "raised inside a hold", "2") },
+		"Mage's option inside heavy-lock":      func(s sandbox) *exec.Cmd { return s.wrapped("magefile", "id", "matrix", "mg", "2") },
+		"the library inside heavy-lock":        func(s sandbox) *exec.Cmd { return s.wrapped("magefile", "matrix", "library", "2") },
+		"Mage inside a flag that overrides the variable": func(s sandbox) *exec.Cmd {
+			return withSteps("1", s.Command("heavy-lock", "--steps", "2", "--", "magefile", "matrix", "mg", "0"))
+		},
+		"Task inside heavy:run": func(s sandbox) *exec.Cmd { return s.Command("task", "heavy:run:ci") },
+		"Make inside a hold": func(s sandbox) *exec.Cmd {
+			return s.wrapped("env", "HEAVY_LOCK_STEPS=2", "heavy-lock", "--", "make", "-j12")
+		},
+		"a lower limit inside a shared hold": func(s sandbox) *exec.Cmd {
+			return sharing(withSteps("3", s.wrapped("heavy-lock", "--steps", "2", "--", "make", "-j12")))
+		},
 		"the outer's rule": func(s sandbox) *exec.Cmd {
 			return withSteps("2", s.wrapped("heavy-lock", "--steps", "3", "--", "make", "-j12"))
 		},
 		"lost variables": func(s sandbox) *exec.Cmd { return withSteps("2", s.wrapped(dropping("make", "-j12")...)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := parallel(t, "make", "task", "mage", "perl")
+			s := parallel(t, "make", "task", "mage", "magefile", "perl")
 			s.writeMatrix(pieceOfWork, pieceOfWork)
 			s.requireTakeTurns(s.Start(start(s)), 3, 2)
 		})
@@ -127,10 +143,10 @@ func (s sandbox) withTurnTaken(script string) *locktest.Process {
 
 func TestWhoStartsWithoutATurn(t *testing.T) {
 	s := parallel(t, "magefile")
-	p := s.withTurnTaken(`set -e; heavy-lock --no-wait -- heavy-lock -- job note:a; env -u HEAVY_LOCK_RUN heavy-lock -- job note:b
+	p := s.withTurnTaken(`set -e; heavy-lock --no-wait -- heavy-lock -- job note:a
 		magefile form Do note:c; rm -r "$HEAVY_PROCESS_LOCK.steps"; heavy-lock -- job note:d; touch firstgo; wait`)
 	require.Empty(t, p.Exits(0).Stderr.String())
-	require.Equal(t, "a\nb\nc\nd\n", s.Read("log"))
+	require.Equal(t, "a\nc\nd\n", s.Read("log"))
 	s.RequireClean()
 }
 
@@ -225,7 +241,7 @@ func TestAdviceOfFewerStepsWorks(t *testing.T) {
 	t.Run("Mage", func(t *testing.T) {
 		s := parallel(t, "mage")
 		run := func(steps string) *exec.Cmd {
-			return locktest.With(guarded(s.mage("matrix", "mg", steps)), "WORK="+hog)
+			return locktest.With(guarded(withSteps("off", s.mage("matrix", "mg", steps))), "WORK="+hog)
 		}
 		first := s.Start(run("0"))
 		locktest.Eventually(t, "the guard acts", func() bool {

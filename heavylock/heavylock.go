@@ -27,11 +27,13 @@ import (
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/request"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // Run starts cmd once it holds the lock, and waits for it. The command can join
 // the hold, and never outlives it: if this process is killed or exits, or if
-// cmd is killed outright, so is everything that cmd has started.
+// cmd is killed outright, everything that cmd has started gets TERM, and KILL five
+// seconds later. The lock stays taken until then.
 //
 // ctx ends only the wait, for the lock or for a turn among the steps of a hold. It
 // does not stop a command that runs: make cmd with [exec.CommandContext] for that.
@@ -40,22 +42,26 @@ import (
 // by cmd.Dir. An error from cmd is returned as it is. If the guard ended cmd, the
 // error matches [ErrOutOfMemory]. Any other is an [*Error].
 func Run(ctx context.Context, opts Options, cmd *exec.Cmd) error {
+	if cmd.Process != nil {
+		return cmd.Run() // which refuses a command that has been started before
+	}
 	opts.Command = cmp.Or(opts.Command, strings.Join(cmd.Args, " "))
 	req := opts.newRequest(request.OneCommand)
 	req.Argv = cmd.Args
 	req.Dir = cmd.Dir
 	return do(ctx, req, func(ctx context.Context) error {
 		hold, _ := FromContext(ctx)
-		if hold.Env() == nil {
-			return cmd.Run()
-		}
 		cmd.Env = append(cmd.Environ(), hold.Env()...)
-		return hold.handle().RunCommand(cmd)
+		return hold.handle().RunCommand(cmd, proctree.Unwatched)
 	})
 }
 
 // Do runs fn while it holds the lock, with a context that carries the hold.
 // It releases the lock when fn returns, panics or calls runtime.Goexit.
+//
+// Work inside fn must be told of the hold, or it waits for it for ever. Give fn's context to
+// nested calls such as [Run]. A child process that fn starts by other means needs
+// [Hold.Env], which [FromContext] leads to, if it takes the lock itself.
 //
 // An error from fn is returned as it is. Any other is an [*Error].
 func Do(ctx context.Context, opts Options, fn func(context.Context) error) error {
@@ -84,7 +90,8 @@ func do(ctx context.Context, req request.Request, fn func(context.Context) error
 //
 // It returns at once when it can join a hold: one that ctx carries, or the one
 // that HEAVY_PROCESS_LOCK_ID names. Goroutines that share no hold take turns as
-// processes do.
+// processes do. So a later call of your own, such as [Run], waits for this hold for ever
+// unless it gets a context from [NewContext]. A child process needs [Hold.Env].
 //
 // Cancelling ctx ends a wait, with an [*Error] that matches ctx.Err(), and a
 // ctx that is already done takes nothing. It never ends a hold.

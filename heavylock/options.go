@@ -48,8 +48,9 @@ type Options struct {
 
 	// Steps is how many locked commands inside the hold may work at once, from 1 to
 	// 1,024: those of [Run], of Mage's ...Locked functions, and of a nested heavy-lock.
-	// With 0 the settings decide, and by default there is no limit. It has no effect on
-	// a call that joins a hold, since the outer run's limit holds for all beneath it.
+	// With 0 the settings decide. By default there is no limit, except that the locked
+	// commands of one Mage process work one at a time. A call that joins a hold can lower
+	// the limit for its own work, but cannot raise it.
 	Steps int
 }
 

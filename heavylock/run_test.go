@@ -140,3 +140,11 @@ func TestStepsOutOfRangeAreRefused(t *testing.T) {
 		require.ErrorContains(t, err, "Options.Steps takes a number from 1 to 1024")
 	}
 }
+
+func TestRunReturnsExecsErrorForACommandThatWasUsed(t *testing.T) {
+	s := rig.Parallel(t)
+	cmd := exec.Command("true")
+	require.NoError(t, heavylock.Run(background, s.Options(), cmd))
+	require.EqualError(t, heavylock.Run(background, s.Options(), cmd), "exec: already started")
+	s.RequireClean()
+}

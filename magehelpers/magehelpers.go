@@ -2,10 +2,11 @@
 // work. For single commands, see the package sh below it.
 //
 // A Mage process has one hold, which these functions and sh's ...Locked ones
-// share however they nest. Parallel dependencies that share it run together,
-// unless Steps in [Configure], or in the settings, limits their locked commands.
+// share however they nest. Inside it, the commands of [Run] and of the
+// ...Locked functions work one at a time, even from parallel dependencies. Steps in
+// [Configure], or in the user's settings, lets more of them work at once.
 //
-// While any function here holds the lock, the hold's variables are in the
+// While [Do], [Hold] or a form of [Deps] holds the lock, the hold's variables are in the
 // process's environment, so every child joins it. Ctrl-C ends any wait.
 package magehelpers
 
@@ -13,6 +14,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 
 	"github.com/magefile/mage/mg"
 
@@ -25,8 +27,23 @@ import (
 // the exit code. fn's context carries the hold, for direct calls to heavylock.
 // Cancelling ctx ends this caller's wait, and no other's.
 func Do(ctx context.Context, fn func(context.Context) error) error {
-	return hold.Do(ctx, hold.WholeProcess, func(handle *acquire.Handle) error {
+	return hold.Do(ctx, func(handle *acquire.Handle) error {
 		return fn(acquire.NewContext(ctx, handle))
+	})
+}
+
+// Run is [heavylock.Run] in this process's hold: it starts cmd once the process has the lock
+// and the command has its turn, and waits for it. It returns cmd's error as it is.
+//
+// Cancelling ctx ends this caller's wait, and no other's. It does not stop a command
+// that runs: make cmd with [exec.CommandContext] for that.
+func Run(ctx context.Context, cmd *exec.Cmd) error {
+	if cmd.Process != nil {
+		return cmd.Run() // which refuses a command that has been started before
+	}
+	return hold.DoCommand(ctx, cmd.Args, func(step hold.Step) error {
+		cmd.Env = append(cmd.Environ(), step.Env()...)
+		return step.Run(cmd)
 	})
 }
 
@@ -40,7 +57,7 @@ func Do(ctx context.Context, fn func(context.Context) error) error {
 // It cannot see what the target returns, so the history never learns the target's
 // need from it. Use [Do] where holds are shared.
 func Hold() (release func()) {
-	user, err := hold.Enter(context.Background(), hold.WholeProcess)
+	user, err := hold.Enter(context.Background())
 	if err != nil {
 		panic(err)
 	}
@@ -76,6 +93,7 @@ func locked(ctx context.Context, deps func(context.Context, ...any), fns []any) 
 	}
 }
 
-// Configure sets the options for this package and sh, from the next hold on.
+// Configure sets the options for this package and sh, from the next hold on. Steps
+// applies sooner: to every locked command that starts after the call.
 // By default, waiters see the mage command line.
 func Configure(opts heavylock.Options) { hold.Configure(opts) }

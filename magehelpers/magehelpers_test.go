@@ -6,9 +6,11 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -165,4 +167,46 @@ func TestParallelCallsThatBringAHoldKeepEachOthersVariables(t *testing.T) {
 		}))
 		require.Empty(t, os.Getenv("HEAVY_PROCESS_LOCK_ID"))
 	}
+}
+
+func TestRunSharesTheHoldAndAContextEndsItsWaitForATurn(t *testing.T) {
+	s, _ := configure(t)
+	first := exec.Command("sh", "-c", `grep -q "$HEAVY_PROCESS_LOCK_ID" "$HEAVY_PROCESS_LOCK" && echo held; cat; exit 7`)
+	input, err := first.StdinPipe()
+	require.NoError(t, err)
+	output := locktest.NewOutput(t)
+	first.Stdout = output.File
+	result := make(chan error)
+	go func() { result <- magehelpers.Run(context.Background(), first) }()
+	output.Await("held")
+
+	ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
+	defer cancel()
+	require.ErrorIs(t, magehelpers.Run(ctx, exec.Command("touch", s.In("ran"))), context.DeadlineExceeded)
+	require.NoFileExists(t, s.In("ran"))
+
+	require.NoError(t, input.Close())
+	require.EqualError(t, <-result, "exit status 7")
+	require.EqualError(t, magehelpers.Run(context.Background(), first), "exec: already started")
+	s.RequireClean()
+}
+
+func TestAContextEndsRunsWaitForTheLock(t *testing.T) {
+	s, _ := configure(t)
+	other, err := heavylock.Acquire(context.Background(), heavylock.Options{Path: s.Path})
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
+	defer cancel()
+	require.ErrorIs(t, magehelpers.Run(ctx, exec.Command("true")), context.DeadlineExceeded)
+	require.NoError(t, other.Release())
+	s.RequireClean()
+}
+
+func ExampleRun() {
+	cmd := exec.CommandContext(context.Background(), "echo", "a command of your own making")
+	cmd.Stdout = os.Stdout
+	fmt.Println(magehelpers.Run(context.Background(), cmd))
+	// Output:
+	// a command of your own making
+	// <nil>
 }

@@ -44,7 +44,7 @@ func joinFromContext(ctx context.Context, chosePath bool, path string) *Handle {
 			continue
 		}
 		if !chosePath || samePath(handle.target.path, path) {
-			return handle.target.join()
+			return handle.target.join(handle.address)
 		}
 	}
 	return nil

@@ -28,7 +28,12 @@ type Handle struct {
 	stderr         io.Writer
 	address        steps.Address // for the caller's commands: the target's, or a step's beneath it
 	step           *steps.Step   // nil unless the caller is one
+	givenSteps     int           // by a flag or an option; 0 if there was none
 	uncountProgram func()        // nil unless the caller's work is this whole process
+
+	// What LimitSteps has set.
+	turns int
+	limit *steps.Limit
 
 	released   bool // guarded by mu
 	release    sync.Once
@@ -50,13 +55,10 @@ func (h *Handle) begin(ctx context.Context, req request.Request) error {
 		}
 		return refusal
 	}
-	switch {
-	case req.Work == request.OneCommand:
-		return h.takeTurn(ctx, req)
-	case req.Work == request.WholeProgram && h.Hold() != nil:
+	if req.Work == request.WholeProgram && h.Hold() != nil {
 		h.uncountProgram = h.Hold().CountProgram()
 	}
-	return nil
+	return h.placeAmongSteps(ctx, req)
 }
 
 // Hold returns the hold behind the handle, or nil if this process did not take the
@@ -67,6 +69,22 @@ func (h *Handle) Hold() *holding.Hold {
 	}
 	return h.target.hold
 }
+
+// HoldGoesOn reports whether the hold still has the lock. Another process's may have ended, or
+// given way, since the handle joined it.
+func (h *Handle) HoldGoesOn() bool {
+	if h.target.id == "" || h.Hold() != nil {
+		return true
+	}
+	_, holds := inheritance{id: h.target.id, address: h.target.address}.holds(h.target.path)
+	if !holds {
+		h.target.markLeft()
+	}
+	return holds
+}
+
+// Warn tells the caller's user of a fault that stops nothing, unless it has been told before.
+func (h *Handle) Warn(err error) { explain.WarnOnce(h.stderr, err.Error()) }
 
 // Env returns the "key=value" variables with which a child process joins the
 // hold. It is nil under CI.
@@ -81,6 +99,9 @@ func (h *Handle) Env() []string {
 	if h.address.Run != "" {
 		env = append(env, settings.EnvRun+"="+h.address.String())
 	}
+	if h.givenSteps != 0 { // or a nested run would go by the setting that this one overrode
+		env = append(env, settings.EnvSteps+"="+settings.StepsText(h.givenSteps))
+	}
 	return env
 }
 
@@ -93,26 +114,29 @@ func (h *Handle) Mark() string {
 	return settings.EnvID + "=" + h.target.id
 }
 
-// RunCommand is cmd.Run for a command that belongs to the hold: it is killed if
+// RunCommand is cmd.Run for a command that belongs to the hold: it is ended if
 // this process dies, and the guard may end it, which gives a *holding.OutOfMemoryError.
-// The caller adds [Handle.Env] to cmd first.
-func (h *Handle) RunCommand(cmd *exec.Cmd) error {
+// The caller adds [Handle.Env] to cmd first, and may follow the command with a watch.
+func (h *Handle) RunCommand(cmd *exec.Cmd, watch proctree.Watch) error {
 	hold := h.Hold()
-	if hold == nil {
-		_, err := h.tether().Run(cmd, proctree.Unwatched)
+	switch {
+	case h.Env() == nil: // under CI
+		return cmd.Run()
+	case hold == nil:
+		_, err := h.tether().Run(cmd, watch)
 		return err
 	}
 	command := hold.NewCommand()
-	peak, err := h.tether().Run(cmd, command.Watch)
+	peak, err := h.tether().Run(cmd, watch.Around(command.Watch))
 	hold.AddPeak(peak)
 	return cmp.Or(command.OutOfMemory(), err)
 }
 
-// tether ties commands to this process, and to the gate if this process has that.
+// tether ties commands to this process, and to its hold if it has one.
 func (h *Handle) tether() tether.Tether {
-	t := tether.Tether{Warn: func(err error) { explain.WarnOnce(h.stderr, err.Error()) }}
+	t := tether.Tether{Warn: h.Warn}
 	if hold := h.Hold(); hold != nil {
-		t.File = hold.Gate()
+		t.Files = hold.Files()
 	}
 	return t
 }
@@ -151,9 +175,8 @@ func (h *Handle) Release() error {
 		if h.uncountProgram != nil {
 			h.uncountProgram()
 		}
-		if h.step != nil {
-			h.step.Done()
-		}
+		h.limit.Lift()
+		h.step.Done()
 		if last := h.drop(); last && h.target.hold != nil {
 			h.releaseErr = h.target.releaseHold()
 		}

@@ -38,7 +38,7 @@ func joinOuterRun(req request.Request, path string, tracesAncestors bool) *Handl
 		return nil
 	}
 	// A hold of this very process must be counted, or it could end under the caller.
-	if handle, isOwn := joinOwn(path, in.id); isOwn {
+	if handle, isOwn := joinOwn(path, in); isOwn {
 		return handle
 	}
 	shared, holds := in.holds(path)

@@ -118,7 +118,7 @@ func (p *progress) kinship(holder *record.Holder) explain.Kinship {
 		switch {
 		case row.Terms.Foreign():
 		case row.PID == os.Getpid():
-			kinship.OwnProcess = true
+			kinship.OwnProcess = row.Terms.InProgram
 		case slices.Contains(ownAncestors(), row.PID):
 			kinship.Ancestor = &row.Note
 		}

@@ -1,6 +1,7 @@
 package acquire
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -43,10 +44,11 @@ func newHandle(t *target) *Handle {
 // canBeJoined reports whether the hold goes on, as far as is known. The caller must have mu.
 func (t *target) canBeJoined() bool { return t.handles > 0 && !t.left }
 
-// join returns another handle on a target that can be joined. The caller must have mu.
-func (t *target) join() *Handle {
+// join returns another handle, at an address, on a target that can be joined. The caller
+// must have mu.
+func (t *target) join(address steps.Address) *Handle {
 	t.handles++
-	return &Handle{target: t, address: t.address, joined: true}
+	return &Handle{target: t, address: address, joined: true}
 }
 
 func (t *target) markLeft() {
@@ -55,18 +57,19 @@ func (t *target) markLeft() {
 	t.left = true
 }
 
-// joinOwn reports whether this process has a hold with an id, and joins it if it
-// is on the lock at path and is not ending. In a shared hold, several can have one id.
-func joinOwn(path, id string) (handle *Handle, isOwn bool) {
+// joinOwn reports whether this process has the hold that an inheritance names, and joins it
+// if it is on the lock at path and is not ending. In a shared hold, several runs have one id.
+func joinOwn(path string, in inheritance) (handle *Handle, isOwn bool) {
 	mu.Lock()
 	defer mu.Unlock()
 	for _, t := range ownTargets {
-		if t.id != id {
+		isAnotherMember := t.shared && in.address.Run != "" && in.address.Run != t.address.Run
+		if t.id != in.id || isAnotherMember {
 			continue
 		}
 		isOwn = true
 		if t.canBeJoined() && samePath(t.path, path) {
-			return t.join(), true
+			return t.join(cmp.Or(in.address, t.address)), true
 		}
 	}
 	return nil, isOwn

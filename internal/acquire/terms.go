@@ -12,6 +12,7 @@ func (r *Run) terms() record.Terms {
 		Key:            r.subject.Key,
 		Need:           r.req.Memory,
 		NeedGiven:      r.req.Memory > 0,
+		InProgram:      !r.req.Caller.IsCommand(),
 		GiveWayAfterMs: r.req.GiveWayAfter().Milliseconds(),
 	}
 	if r.estimator == nil {

@@ -20,12 +20,15 @@ func say(out io.Writer, message string) {
 	}
 }
 
+// Say prints a line, and does not wait for a stream that is blocked.
+func Say(stderr io.Writer, message string) { say(text.NewOutbox(stderr), message) }
+
 // warned has the messages of WarnOnce as its keys.
 var warned sync.Map
 
 // WarnOnce prints a line about the set-up, unless this process has printed it before.
 func WarnOnce(stderr io.Writer, message string) {
 	if _, already := warned.LoadOrStore(message, true); !already {
-		say(text.NewOutbox(stderr), message)
+		Say(stderr, message)
 	}
 }

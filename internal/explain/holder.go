@@ -38,3 +38,9 @@ func stepsWait(n int, whose string) string {
 func GaveWay(idleFor time.Duration) string {
 	return fmt.Sprintf("this command has been idle for %s and others wait, so it gives way: it runs on without the lock", text.Elapsed(idleFor))
 }
+
+// PassedTurn tells the user of a magefile why a locked command starts beside another.
+func PassedTurn(idleFor time.Duration) string {
+	return fmt.Sprintf("a locked command has been idle for %s, so the next one starts beside it; "+
+		"to start them together at once, call magehelpers.Configure(heavylock.Options{Steps: 2})", text.Elapsed(idleFor))
+}

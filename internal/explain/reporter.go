@@ -99,6 +99,9 @@ func (p *Reporter) Waiting(held HeldBy, now time.Time) time.Duration {
 		p.Say(hint)
 	}
 
+	if p.kinship.isUrgent() && held.anyIsIdle() { // the holder is no watcher: it waits for this run
+		return p.remindEvery - now.Sub(p.namedAt)
+	}
 	hasTurnedIdle := held.anyIsIdle() && !p.advisedIdle // which is worth knowing before the next reminder
 	if hasTurnedIdle || isDue && now.Sub(p.advisedAt) >= p.remindEvery {
 		p.advisedAt = now

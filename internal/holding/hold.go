@@ -74,9 +74,9 @@ func begin(t tenure, run Arrival) *Hold {
 	h := &Hold{run: run, tenure: t, began: time.Now(), leaveLine: sync.OnceFunc(run.LeaveLine)}
 	if run.Settings.Steps > 0 {
 		var err error
-		h.limit, err = h.steps().SetLimit(run.Settings.Steps)
+		h.limit, err = h.steps().SetLimit("", run.Settings.Steps)
 		if err != nil {
-			run.Say("cannot make the steps take turns, so each starts at once: " + err.Error())
+			run.Say(err.Error())
 		}
 	}
 	h.lockTimers.after(startDelay, h.startBackgroundWork)
@@ -113,9 +113,9 @@ func (h *Hold) Address() steps.Address {
 	return steps.Address{Hold: h.ID(), Run: h.run.ID}
 }
 
-// Gate returns the locked gate, or nil on a file system without flock. A process
-// that inherits it keeps other runs out after this one has died.
-func (h *Hold) Gate() *os.File { return h.tenure.Gate() }
+// Files returns the open files by which the run has the lock. A process that inherits them
+// keeps the run's place after this one has died.
+func (h *Hold) Files() []*os.File { return h.tenure.Files() }
 
 // SetExitCode records how the work ended, for the history. The last call counts.
 func (h *Hold) SetExitCode(code int) {

@@ -1,12 +1,15 @@
 package holding
 
 import (
+	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/failpoint"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
+	"github.com/heavylock/heavy-lock/internal/system/proc"
 )
 
 // WarnIfHung tells the run's user, once, if the hold comes to look hung while others wait.
@@ -34,12 +37,17 @@ func (h *Hold) cost() history.Cost {
 	return h.run.History().Costs(key)[key]
 }
 
-// othersWait reports whether a run is in line that could use the lock.
+// othersWait reports whether a run is in line that could use the lock. A call or a child of a
+// Go program that waits for that program's own hold does not count: it has been told why.
 func (h *Hold) othersWait() bool {
 	for waiter := range h.line().Waiters() {
-		if !waiter.Stopped {
+		if !waiter.Stopped && (h.run.Caller.IsCommand() || !isOwnWork(waiter.PID)) {
 			return true
 		}
 	}
 	return false
+}
+
+func isOwnWork(pid int) bool {
+	return pid == os.Getpid() || slices.Contains(slices.Collect(proc.Ancestors(pid)), os.Getpid())
 }

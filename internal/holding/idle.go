@@ -1,31 +1,25 @@
 package holding
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/explain"
+	"github.com/heavylock/heavy-lock/internal/schedule/plan"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
-const (
-	// A tree may use one part in idleShare of a processor, and still be quiet. A
-	// watcher does wake up now and then.
-	idleShare = 50
-	// busyAfter is how much processor time beyond that share ends a quiet spell.
-	busyAfter = 100 * time.Millisecond
-	// lateAfter is how late a sample is when this process must have been stopped.
-	lateAfter = time.Second
-)
+// lateAfter is how late a sample is when this process must have been stopped.
+const lateAfter = time.Second
 
 // idleness follows how long a hold's work has used almost no processor time.
 type idleness struct {
 	hold  *Hold
 	usual func() time.Duration // the command's, read from the history at most once
 
-	sampledAt  time.Time
-	cpu        time.Duration // the work's, at that sample
-	excess     time.Duration // what it has used beyond its share, of late
-	quietSince time.Time
+	sampledAt time.Time
+	quiet     proctree.Quiet
 	// awakeSince is when it was last stopped. A command that is stopped is quiet, but
 	// may be busy again at any moment.
 	awakeSince time.Time
@@ -37,7 +31,7 @@ func newIdleness(h *Hold) idleness {
 		hold:       h,
 		usual:      sync.OnceValue(func() time.Duration { return h.cost().Usual() }),
 		sampledAt:  h.began,
-		quietSince: h.began,
+		quiet:      proctree.NewQuiet(h.began, cmp.Or(h.run.GiveWayAfter(), plan.UsualPace().Idle)),
 		awakeSince: h.began,
 	}
 }
@@ -53,33 +47,29 @@ func (i *idleness) scaled(threshold time.Duration, partOfSetting time.Duration) 
 
 // update counts a sample, which came some time after it was due.
 func (i *idleness) update(s sample, late time.Duration) {
-	i.excess = max(0, i.excess+s.CPU-i.cpu-s.taken.Sub(i.sampledAt)/idleShare)
-	i.cpu = s.CPU
+	i.quiet.Update(s.taken, s.Usage)
 	i.sampledAt = s.taken
 	// Work that cannot be seen must not pass for quiet work.
-	if i.excess > i.scaled(busyAfter, 20) || s.Bytes == 0 || s.Partial {
-		i.excess = 0
-		i.quietSince = s.taken
+	if s.Bytes == 0 || s.Partial {
+		i.quiet.Restart()
 	}
 	if s.Stopped || late > i.scaled(lateAfter, 2) {
 		i.awakeSince = s.taken
 	}
 }
 
-func (i *idleness) quietFor() time.Duration { return i.sampledAt.Sub(i.quietSince) }
-
 // mayGiveWay reports whether the hold should give way if anyone waits. The command's
 // usual time plays no part: a watcher that was quit after three hours has taught the
 // history three hours.
 func (i *idleness) mayGiveWay() bool {
 	after := i.hold.run.GiveWayAfter()
-	return after > 0 && i.quietFor() >= after && i.sampledAt.Sub(i.awakeSince) >= after
+	return after > 0 && i.quiet.For() >= after && i.sampledAt.Sub(i.awakeSince) >= after
 }
 
 // isNotable reports whether people should hear that the work is idle: it has been quiet
 // for long enough, and is past the time that its command usually takes.
 func (i *idleness) isNotable() bool {
-	return i.quietFor() >= i.hold.run.Pace.Idle && i.sampledAt.Sub(i.hold.began) >= i.usual()
+	return i.quiet.For() >= i.hold.run.Pace.Idle && i.sampledAt.Sub(i.hold.began) >= i.usual()
 }
 
 // tellOnce tells the hold's own user that it is idle, the first time that anyone waits for it.
@@ -88,7 +78,7 @@ func (i *idleness) tellOnce() {
 		return
 	}
 	waitingSteps := i.hold.steps().Waiting()
-	idle := explain.Idle("this command", i.quietFor(), waitingSteps)
+	idle := explain.Idle("this command", i.quiet.For(), waitingSteps)
 	switch {
 	case i.hold.othersWait():
 		i.hold.run.Say("others are waiting for the lock, and " + idle)

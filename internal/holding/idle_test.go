@@ -128,7 +128,7 @@ func TestStepsThatNeedEachOtherAreExplained(t *testing.T) {
 	holder, _ := holdFor(s, "exec cat", func(r *rig.Run) { r.Settings.Steps = 1 })
 	folder := steps.Of(s.Path, holder.Hold().Address().Run)
 	working := folder.NewStep(steps.Chain("").NewChild())
-	working.StartAtOnce()
+	working.StartAtOnce(context.Background())
 	waited := make(chan error)
 	go func() {
 		waiting := folder.NewStep(steps.Chain("").NewChild())

@@ -77,7 +77,7 @@ func (m *monitor) tick() time.Duration {
 		s := m.sample()
 		m.idleness.update(s, s.taken.Sub(m.due))
 		if m.mayGiveWay() && m.isWanted() {
-			m.hold.giveWay(m.idleness.quietFor())
+			m.hold.giveWay(m.idleness.quiet.For())
 			m.gaveWay = true
 			s.unlocked = true
 		}
@@ -104,7 +104,7 @@ func (m *monitor) review(s sample) time.Duration {
 	pause := m.pauseAfter(s)
 	activity := record.Activity{Use: s.Bytes, TrustedUntilMs: s.taken.Add(pause + silentAfter).UnixMilli()}
 	if !m.gaveWay && m.idleness.isNotable() {
-		activity.IdleSinceMs = m.idleness.quietSince.UnixMilli()
+		activity.IdleSinceMs = m.idleness.quiet.Since().UnixMilli()
 		m.idleness.tellOnce()
 	}
 	if m.guard != nil {
@@ -135,7 +135,7 @@ func (m *monitor) pauseAfter(s sample) time.Duration {
 		return m.firstPause()
 	}
 	longest := usualPause
-	if m.idleness.quietFor() > quietAfter {
+	if m.idleness.quiet.For() > quietAfter {
 		longest = quietPause
 	}
 	longest = max(longest, time.Duration(s.Work)*pausePerWork)

@@ -35,8 +35,8 @@ func (h *Hold) giveLockBack(remember func()) {
 		h.lockTimers.stop()
 		h.leaveLine()
 		h.releaseErr = h.tenure.release(h, remember)
+		steps.Close(h.run.LockFile, h.run.ID)
 		h.limit.Lift()
-		steps.Tidy(h.run.LockFile)
 		lock.New(h.run.LockFile).Tidy()
 	})
 }

@@ -16,8 +16,8 @@ import (
 type tenure interface {
 	// Record returns what the lock file said when the run got the lock.
 	Record() *record.Holder
-	// Gate returns the locked gate, or nil.
-	Gate() *os.File
+	// Files is as for [Hold.Files].
+	Files() []*os.File
 	// Publish tells the other runs what the hold's work is doing.
 	Publish(record.Activity)
 

@@ -65,8 +65,8 @@ func (l *Lock) takeInFolder(holder record.Holder) (*Exclusive, error) {
 // Record returns what the lock file says, with the holder's terms.
 func (e *Exclusive) Record() *record.Holder { return &e.holder }
 
-// Gate returns the locked gate, or nil on a file system without flock.
-func (e *Exclusive) Gate() *os.File { return e.gateLock.File() }
+// Files returns the locked gate, which is nil on a file system without flock.
+func (e *Exclusive) Files() []*os.File { return []*os.File{e.gateLock.File()} }
 
 // Publish tells the other runs what the holder's command is doing.
 func (e *Exclusive) Publish(activity record.Activity) { e.gateLock.Publish(activity) }

@@ -46,6 +46,24 @@ func (req Request) Resolve(path string) (Request, error) {
 	return req, nil
 }
 
+// InnerSteps returns the limit on steps that a request asks for when it joins a hold, or 0.
+// It leaves the settings file out, since the outer run has gone by that already. It fails
+// with a *settings.BadValue.
+func (req Request) InnerSteps() (int, error) {
+	if err := req.checkOptions(); err != nil {
+		return 0, err
+	}
+	typed := req.Getenv(settings.EnvSteps)
+	if req.Steps != 0 || req.Path != "" || typed == "" {
+		return max(0, req.Steps), nil
+	}
+	turns, err := settings.Steps(typed)
+	if err != nil {
+		return 0, &settings.BadValue{Name: settings.EnvSteps, Err: err}
+	}
+	return max(0, turns), nil
+}
+
 func (req Request) checkOptions() error {
 	if req.Memory < 0 {
 		return &settings.BadValue{Name: "Options.Memory", Err: fmt.Errorf("takes a number of bytes, not %d", req.Memory)}
@@ -68,6 +86,9 @@ func (req Request) override(s settings.Settings) settings.Settings {
 	}
 	s.Timeout = cmp.Or(req.Timeout, s.Timeout)
 	s.Steps = cmp.Or(req.Steps, s.Steps)
+	if req.Caller == Mage { // which sets its limit itself, and may change it during the hold
+		s.Steps = 0
+	}
 	return s
 }
 

@@ -77,7 +77,7 @@ var All = []Setting{
 		Key:      "steps",
 		Variable: EnvSteps,
 		Summary:  "a default for --steps, from 1 to 1024, or off",
-		Show:     func(s Settings) string { return orOff(s.Steps > 0, strconv.Itoa(s.Steps)) },
+		Show:     func(s Settings) string { return StepsText(s.Steps) },
 		inFile:   func(d document) scalar { return d.Steps },
 		set:      setSteps,
 	},

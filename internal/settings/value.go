@@ -63,6 +63,9 @@ const MaxSteps = 1024
 // is set, it wins over other settings.
 const StepsOff = -1
 
+// StepsText undoes [Steps].
+func StepsText(turns int) string { return orOff(turns > 0, strconv.Itoa(turns)) }
+
 // Steps reads a limit on steps.
 func Steps(typed string) (int, error) {
 	if isOff(typed) {

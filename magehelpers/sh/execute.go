@@ -14,21 +14,21 @@ import (
 	"github.com/magefile/mage/mg"
 
 	"github.com/heavylock/heavy-lock/heavylock"
-	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/holding"
+	"github.com/heavylock/heavy-lock/magehelpers/internal/hold"
 )
 
 // execute does what Mage's Exec does, with env laid over the hold's variables.
 // Exec itself will not do, since it never tells which process it started. The
 // tests in e2e hold the two to the same output, errors and exit codes.
-func execute(handle *acquire.Handle, env map[string]string, stdout, stderr io.Writer, argv []string) (ran bool, err error) {
+func execute(step hold.Step, env map[string]string, stdout, stderr io.Writer, argv []string) (ran bool, err error) {
 	added := map[string]string{}
-	for _, variable := range handle.Env() {
+	for _, variable := range step.Env() {
 		key, value, _ := strings.Cut(variable, "=")
 		added[key] = value
 	}
 	maps.Copy(added, env)
-	if handle.Env() == nil { // under CI
+	if step.Env() == nil { // under CI
 		return Exec(added, stdout, stderr, argv[0], argv[1:]...)
 	}
 
@@ -54,7 +54,7 @@ func execute(handle *acquire.Handle, env map[string]string, stdout, stderr io.Wr
 		cmd.Env = append(cmd.Env, key+"="+value)
 	}
 
-	err = handle.RunCommand(cmd)
+	err = step.Run(cmd)
 	typed := argv[0] + " " + strings.Join(argv[1:], " ")
 	code := ExitStatus(err)
 	switch {

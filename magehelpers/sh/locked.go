@@ -9,7 +9,6 @@ import (
 
 	"github.com/magefile/mage/mg"
 
-	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/magehelpers/internal/hold"
 )
 
@@ -50,8 +49,8 @@ func OutputWithLocked(env map[string]string, cmd string, args ...string) (out st
 // ExecLocked is [Exec] under the lock. If the lock cannot be taken, ran is false.
 func ExecLocked(env map[string]string, stdout, stderr io.Writer, cmd string, args ...string) (ran bool, err error) {
 	argv := append([]string{cmd}, args...)
-	err = hold.Do(context.Background(), hold.OneCommand(argv), func(handle *acquire.Handle) (err error) {
-		ran, err = execute(handle, env, stdout, stderr, argv)
+	err = hold.DoCommand(context.Background(), argv, func(step hold.Step) (err error) {
+		ran, err = execute(step, env, stdout, stderr, argv)
 		return err
 	})
 	return ran, err

@@ -2,8 +2,9 @@
 // command. Change the import, then add the word to the heavy calls.
 //
 // A ...Locked function waits for the lock, or shares the hold that this
-// process has, and gives the hold's variables to its own command only. That
-// command is killed, with all that it has started, if Mage ends first.
+// process has. By default, one locked command works at a time: see Steps in
+// magehelpers.Configure. It gives the hold's variables to its own command only. That
+// command is ended, with all that it has started, if Mage ends first.
 package sh
 
 import (

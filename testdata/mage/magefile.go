@@ -144,11 +144,18 @@ func direct(ctx context.Context) error {
 
 func locked(steps string) error { return sh.RunLocked("job", strings.Split(steps, ",")...) }
 
+// together lets locked commands work at once.
+func together() { magehelpers.Configure(heavylock.Options{Steps: 4}) }
+
 // Parallel has two heavy dependencies that run together.
-func Parallel() { mg.Deps(mg.F(locked, "wait:a"), mg.F(locked, "wait:b")) }
+func Parallel() {
+	together()
+	mg.Deps(mg.F(locked, "wait:a"), mg.F(locked, "wait:b"))
+}
 
 // SmallAndBig has a light command begin the hold, and a heavy one join it and fail.
 func SmallAndBig() {
+	together()
 	mg.Deps(mg.F(locked, "wait:small"), func() error {
 		if err := sh.Run("sh", "-c", "until [ -f smallpid ]; do sleep 0.01; done"); err != nil {
 			return err
@@ -201,6 +208,7 @@ func LibraryNeeding(ctx context.Context, mebibytes int, steps string) error {
 
 // LightBesideHog runs a light locked command beside a heavy one, and prints how each ended.
 func LightBesideHog(form string) {
+	together()
 	var lightErr, hogErr error
 	light := func() { lightErr = locked("wait:light,alloc:20,wait:later") }
 	run := sh.Run
@@ -258,6 +266,12 @@ func Matrix(ctx context.Context, form string, steps int) error {
 		})
 	case "locked Deps":
 		magehelpers.Deps(cells(form)...)
+	case "inside a hold":
+		magehelpers.Configure(heavylock.Options{})
+		magehelpers.SerialDeps(ID, mg.F(Matrix, "mg", steps))
+	case "raised inside a hold":
+		magehelpers.Configure(heavylock.Options{Steps: 1})
+		magehelpers.SerialDeps(ID, mg.F(Matrix, "mg", steps))
 	default:
 		mg.Deps(cells(form)...)
 	}
@@ -272,6 +286,9 @@ func cell(ctx context.Context, form, letter string) error {
 	argv := strings.Fields(cmp.Or(os.Getenv("WORK"), "job note:in wait:w"+os.Getenv("NAME")+letter+" note:out"))
 	if form == "library" {
 		return heavylock.Run(ctx, heavylock.Options{}, exec.Command(argv[0], argv[1:]...))
+	}
+	if form == "Run" {
+		return magehelpers.Run(ctx, exec.Command(argv[0], argv[1:]...))
 	}
 	err := sh.RunLocked(argv[0], argv[1:]...)
 	if errors.Is(err, heavylock.ErrOutOfMemory) {
@@ -307,5 +324,45 @@ func Sibling() {
 			return err
 		}
 		return sh.Run("heavy-lock", "--", "job", "wait:c")
+	})
+}
+
+// ServerAndTests runs a locked server until its two locked tests are done.
+func ServerAndTests() {
+	mg.Deps(mg.F(locked, "wait:server"), func() error {
+		if err := sh.Run("sh", "-c", "until [ -f serverpid ]; do sleep 0.01; done"); err != nil {
+			return err
+		}
+		return errors.Join(locked("note:first"), sh.RunLocked("touch", "servergo"))
+	})
+}
+
+// BusyAndNext has a locked command keep a processor busy for longer than one may idle.
+func BusyAndNext() {
+	mg.Deps(func() error {
+		return sh.RunLocked("perl", "-e", `mkdir "busy"; 1 while time - $^T < 13; exec "job", "note:busy"`)
+	}, func() error {
+		if err := sh.Run("sh", "-c", "until [ -d busy ]; do sleep 0.01; done"); err != nil {
+			return err
+		}
+		return locked("note:next")
+	})
+}
+
+// WaitsForItself waits for its own hold, in the way that it names.
+func WaitsForItself(ctx context.Context, way string) error {
+	cmd := exec.Command("heavy-lock", "--", "true")
+	cmd.Stderr = os.Stderr
+	if way == "Acquire" {
+		if _, err := heavylock.Acquire(ctx, heavylock.Options{}); err != nil {
+			return err
+		}
+		return heavylock.Run(ctx, heavylock.Options{}, cmd)
+	}
+	return heavylock.Do(ctx, heavylock.Options{}, func(context.Context) error {
+		if way == "child" {
+			return cmd.Run()
+		}
+		return heavylock.Run(ctx, heavylock.Options{}, cmd)
 	})
 }

@@ -20,8 +20,8 @@ var MarkPrefix = sync.OnceValue(func() string { return fmt.Sprintf("HEAVY_LOCK_T
 
 // A Tether is how one hold ties commands to this process.
 type Tether struct {
-	// File, which may be nil, is kept open until the commands' processes are gone.
-	File *os.File
+	// Files, of which any may be nil, are kept open until the commands' processes are gone.
+	Files []*os.File
 	// Warn is told why commands that should be tethered run without that.
 	Warn func(error)
 }

@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,9 +27,9 @@ import (
 //go:embed watchdog.sh
 var watchdogScript string
 
-// A watchdog is a shell in a process group of its own, reading a pipe from us. The
-// commands stay in our group and keep our terminal, so no one signal can reach them.
-// When the pipe closes, the shell finds them instead.
+// A watchdog is a shell that reads a pipe from us. The commands stay in our group and keep
+// our terminal, so no one signal can reach them alone. When the pipe closes, the shell finds
+// them instead. It is in our group too, so that it knows when Ctrl-C has reached them.
 type watchdog struct {
 	shell *exec.Cmd
 	pipe  io.WriteCloser
@@ -43,8 +44,7 @@ func (t Tether) start() *watchdog {
 	shell := exec.Command("/bin/sh", "-c", `eval "$WATCHDOG"`, "heavy-lock-watchdog", mark, strconv.Itoa(syscall.Getpgrp()))
 	shell.Dir = "/"
 	shell.Env = []string{"WATCHDOG=" + watchdogScript, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	shell.ExtraFiles = []*os.File{t.File}
-	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	shell.ExtraFiles = t.Files
 	pipe, err := shell.StdinPipe()
 	if err == nil {
 		err = shell.Start()
@@ -64,13 +64,14 @@ func (w *watchdog) dismiss() {
 	_ = w.shell.Wait()
 }
 
-// trigger has the watchdog kill the commands now, and waits until it has.
+// trigger has the watchdog end the commands now, and waits until it has.
 func (w *watchdog) trigger() {
 	_ = w.pipe.Close()
 	_ = w.shell.Wait()
 }
 
-// list tells the watchdog which processes to start from, in place of the last list.
+// list tells the watchdog which processes to start from, in place of the last list. The
+// command itself must be the first, if it is among them.
 func (w *watchdog) list(pids ...int) {
 	fmt.Fprintln(w.pipe, strings.Trim(fmt.Sprint(pids), "[]"))
 }
@@ -116,8 +117,9 @@ func (w *watchdog) run(cmd *exec.Cmd, watch proctree.Watch, every time.Duration)
 	cmd.Env = append(cmd.Environ(), w.mark)
 	waited, stopListing := context.WithCancel(context.Background())
 	defer stopListing()
-	listed := make(chan struct{})
+	var listed chan struct{} // nil unless the command starts
 	err := runWatched(cmd, watch, w.mark, func() {
+		listed = make(chan struct{})
 		w.list(cmd.Process.Pid)
 		tree := proctree.New(proctree.Scope{Root: cmd.Process.Pid})
 		go func() {
@@ -125,7 +127,7 @@ func (w *watchdog) run(cmd *exec.Cmd, watch proctree.Watch, every time.Duration)
 			w.keepListing(waited, cmd.Process.Pid, tree, every)
 		}()
 	})
-	if cmd.Process == nil {
+	if listed == nil {
 		return err
 	}
 	stopListing()
@@ -161,6 +163,13 @@ func (w *watchdog) keepListing(ctx context.Context, command int, tree *proctree.
 		case <-ctx.Done():
 		case <-time.After(every):
 		}
-		w.list(tree.PIDs()...)
+		w.list(commandFirst(tree.PIDs(), command)...)
 	}
+}
+
+func commandFirst(pids []int, command int) []int {
+	if i := slices.Index(pids, command); i > 0 {
+		pids[0], pids[i] = pids[i], pids[0]
+	}
+	return pids
 }

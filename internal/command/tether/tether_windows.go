@@ -10,7 +10,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
-// The system ends a job as it closes our handles, so the file needs no keeping.
+// The system ends a job as it closes our handles, so the files need no keeping.
 
 func (Tether) run(cmd *exec.Cmd, watch proctree.Watch) (int64, error) {
 	return winjob.Run(cmd, watch)

@@ -81,6 +81,7 @@ func (l Line) Dissolve() {
 // A Waiter is the owner of a live ticket, as others see it.
 type Waiter struct {
 	ID      string
+	PID     int    // which may be from another pid namespace
 	Stopped bool   // as after Ctrl-Z: it keeps its place, but cannot use a turn
 	path    string // of its ticket
 }
@@ -123,8 +124,8 @@ func (l Line) waitersBefore(before string) iter.Seq[Waiter] {
 			if state != waiting && state != stopped {
 				continue
 			}
-			_, id, _ := parseTicket(name)
-			if !yield(Waiter{ID: id, Stopped: state == stopped, path: filepath.Join(l.folder, name)}) {
+			pid, id, _ := parseTicket(name)
+			if !yield(Waiter{ID: id, PID: pid, Stopped: state == stopped, path: filepath.Join(l.folder, name)}) {
 				return
 			}
 		}

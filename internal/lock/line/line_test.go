@@ -114,7 +114,7 @@ func TestTheFormatOfTheLine(t *testing.T) {
 	name := entries[0].Name()
 	require.Regexp(t, fmt.Sprintf(`^\d{20}-%d-[0-9a-f-]{36}$`, p.PID), name)
 	require.Equal(t, fs.ModeNamedPipe, entries[0].Type())
-	require.Regexp(t, fmt.Sprintf(`^\{"pid":%d,"command":"a \\u003cb\\u003e","cwd":".*/work","waitingSinceMs":\d{13}(,"pidNamespace":\d+)?,"key":\d+,"needBytes":1048576,"needIsGiven":true,"whyAlone":1\}$`, p.PID),
+	require.Regexp(t, fmt.Sprintf(`^\{"pid":%d,"command":"a \\u003cb\\u003e","cwd":".*/work","waitingSinceMs":\d{13}(,"pidNamespace":\d+)?,"key":\d+,"needBytes":1048576,"needIsGiven":true,"inProgram":true,"whyAlone":1\}$`, p.PID),
 		s.Read(s.Path+".queue/"+name+".json"))
 
 	require.NoError(t, hold.Release())

@@ -48,7 +48,7 @@ func TestTheLockFileIsExact(t *testing.T) {
 	require.Equal(t, fmt.Sprintf(`{"id":"%s","pid":%d,"processStartedAt":"%s","command":"go test <a> & b","cwd":"%s","startedAtMs":%d}`,
 		h.ID, p.PID, locktest.Ps(t, "lstart", p.PID), s.Dir, h.StartedAt.UnixMilli()), s.Read(s.Path))
 	require.Equal(t, []string{"heavy.lock", "heavy.lock.gate"}, s.Files())
-	require.Regexp(t, `^\Q`+strings.TrimSuffix(s.Read(s.Path), "}")+`\E(,"pidNamespace":\d+)?,"key":\d+,"needBytes":1048576,"whyAlone":1\}$`, s.Read(s.Path+".gate"))
+	require.Regexp(t, `^\Q`+strings.TrimSuffix(s.Read(s.Path), "}")+`\E(,"pidNamespace":\d+)?,"key":\d+,"needBytes":1048576,"needIsGiven":true,"inProgram":true,"whyAlone":1\}$`, s.Read(s.Path+".gate"))
 
 	p.Finish()
 	s.Hold()

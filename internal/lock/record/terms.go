@@ -15,6 +15,7 @@ type Terms struct {
 	Key            int64    `json:"key,omitempty"`          // by which the history knows its command
 	Need           int64    `json:"needBytes,omitempty"`
 	NeedGiven      bool     `json:"needIsGiven,omitempty"` // the user gave Need, which was not learned
+	InProgram      bool     `json:"inProgram,omitempty"`   // it is part of a Go program, and not a heavy-lock process
 	WhyAlone       WhyAlone `json:"whyAlone,omitempty"`
 	GiveWayAfterMs int64    `json:"giveWayAfterMs,omitempty"` // how long its command must be idle to give way
 

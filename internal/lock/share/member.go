@@ -116,8 +116,13 @@ func (m *Member) keeperPath() string { return m.folder.file(keeperName) }
 // Record returns the record of the hold, as it was when this member entered.
 func (m *Member) Record() *record.Holder { return &m.hold }
 
-// Gate returns the locked gate.
-func (m *Member) Gate() *os.File { return m.gate }
+// Files returns the gate, which keeps out runs that are alone, the note, which keeps the
+// member's room, and the keeper's pipe, which keeps out other implementations.
+func (m *Member) Files() []*os.File {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return []*os.File{m.gate, m.note.file, m.keeperPipe}
+}
 
 // recordIsTrue reports whether the lock file names a live keeper, and has the
 // command and the folder of the oldest member.

@@ -1,9 +1,10 @@
 // Package steps makes the locked commands inside one run's hold take turns. They are
 // its steps, and the run is their outer run. docs/protocol.md has the files.
 //
-// The rule is that of Make's jobserver, so no step waits for its own ancestor. The outer
-// run has so many turns. A step lends its own to one of its steps at a time, and any
+// The rule is that of Make's jobserver, so no step waits for its own ancestor. A limit
+// has so many turns. A step lends its own to one of its steps at a time, and any
 // other needs a free one. So the turns in use are the steps that have none beneath them.
+// The outer run may set a limit, and so may any run inside it, for what is beneath that run.
 //
 // Exclusion between holds never depends on this package.
 package steps
@@ -39,9 +40,32 @@ func AtWork(started []Chain) (leaves []Chain) {
 	return leaves
 }
 
-// mayStart reports whether a step can have a turn: a free one, or its ancestor's.
-func mayStart(step Chain, atWork []Chain, turns int) bool {
-	return len(atWork) < turns || slices.ContainsFunc(atWork, step.isWithin)
+// isBeneath reports whether c is within another, and is not that very one.
+func (c Chain) isBeneath(other Chain) bool { return c != other && c.isWithin(other) }
+
+// A limit allows some turns to the steps beneath a chain.
+type limit struct {
+	chain Chain
+	turns int
+}
+
+// admits reports whether the limit lets a step start, beside those that are at work. The
+// step needs a free turn, or its ancestor's.
+func (l limit) admits(step Chain, atWork []Chain) bool {
+	if !step.isBeneath(l.chain) {
+		return true
+	}
+	used := 0
+	for _, other := range atWork {
+		if !other.isBeneath(l.chain) {
+			continue
+		}
+		if step.isWithin(other) {
+			return true
+		}
+		used++
+	}
+	return used < l.turns
 }
 
 // An Address tells a command where in a hold it is. All members of a shared hold have

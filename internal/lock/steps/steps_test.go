@@ -23,8 +23,8 @@ func TestWhoMayStart(t *testing.T) {
 	working := AtWork([]Chain{"b", "a", "ax", "axy", "cq"})
 	require.Equal(t, []Chain{"axy", "b", "cq"}, working)
 	for step, want := range map[Chain]bool{"d": false, "az": false, "axz": false, "cz": false, "bz": true, "axyz": true, "bzz": true} {
-		require.Equal(t, want, mayStart(step, working, 3), step)
-		require.True(t, mayStart(step, working, 4), step)
+		require.Equal(t, want, limit{turns: 3}.admits(step, working), step)
+		require.True(t, limit{turns: 4}.admits(step, working), step)
 	}
 }
 
@@ -129,7 +129,7 @@ func TestRandomTreesOfStepsFinishWithinTheirTurns(t *testing.T) {
 				b.kills = true
 				b.poll = 5 * time.Millisecond
 			}
-			limit, err := b.folder.SetLimit(b.turns)
+			limit, err := b.folder.SetLimit("", b.turns)
 			require.NoError(t, err)
 			b.fanOut(seed, "", nil)
 			b.all.Wait()
@@ -144,10 +144,10 @@ func TestACrowdOfStepsFindsThatTheOneAtWorkWasKilled(t *testing.T) {
 	const crowd = 60
 	s := locktest.New(t)
 	folder := Of(s.Path, "0a")
-	limit, err := folder.SetLimit(1)
+	limit, err := folder.SetLimit("", 1)
 	require.NoError(t, err)
 	killed := folder.NewStep(Chain("").NewChild())
-	killed.StartAtOnce()
+	killed.StartAtOnce(context.Background())
 	ctx, cancel := context.WithTimeout(context.Background(), locktest.Patience)
 	defer cancel()
 	results := make(chan error, crowd)
@@ -170,16 +170,24 @@ func TestACrowdOfStepsFindsThatTheOneAtWorkWasKilled(t *testing.T) {
 
 func TestTidySparesALiveRunAndWhatIsNotOurs(t *testing.T) {
 	s := locktest.New(t)
-	live, err := Of(s.Path, "0a").SetLimit(1)
+	live, err := Of(s.Path, "0a").SetLimit("", 1)
 	require.NoError(t, err)
-	killed, err := Of(s.Path, "0b").SetLimit(1)
+	killed, err := Of(s.Path, "0b").SetLimit("", 1)
 	require.NoError(t, err)
 	filelock.Close(killed.file)
 	s.Write(s.Path+".steps/other/data", "precious")
-	Tidy(s.Path)
+	Close(s.Path, "0c")
 	left, _ := filepath.Glob(s.Path + ".steps/*/*")
-	require.Len(t, left, 3)
+	require.Len(t, left, 2)
 	require.NoError(t, os.RemoveAll(s.Path+".steps/other"))
 	live.Lift()
 	s.RequireClean()
+}
+
+func TestAnInnerLimitBindsOnlyWhatIsBeneathIt(t *testing.T) {
+	l := newListing([]string{"-3.limit", "a-1.limit", "a-7.step", "ax-8.step", "b-9.step"})
+	for step, want := range map[Chain]bool{"ay": false, "axy": true, "c": true, "bx": true} {
+		require.Equal(t, want, l.admits(step), step)
+	}
+	require.True(t, newListing([]string{"-1.limit", "a-1.limit", "a-7.step"}).admits("ax"), "a lends its own turn")
 }

@@ -2,9 +2,9 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/lock/line"
@@ -18,11 +18,11 @@ import (
 // A Step is one locked command, from its wait for a turn until it is done. It is for
 // one goroutine at a time.
 type Step struct {
-	folder Folder
-	chain  Chain
-	turns  int      // 0 until the limit has been read
-	turn   *os.File // locked; nil until it has one
-	waited bool
+	folder     Folder
+	chain      Chain
+	turn       *os.File // live; nil until it has one
+	usedFolder bool     // it has found a limit there
+	waited     bool
 }
 
 // NewStep returns a step of the folder's outer run. It touches no file.
@@ -32,8 +32,8 @@ func (f Folder) NewStep(chain Chain) *Step { return &Step{folder: f, chain: chai
 // the outer run may have left.
 func (s *Step) Waited() bool { return s.waited }
 
-// Wait returns once the step has a turn, or the turns cannot be reached, as when the
-// outer run has set no limit or has left. It fails only if ctx ends. Either way the
+// Wait returns once the step has a turn, or the turns cannot be reached, as when
+// there is no limit or the outer run has left. It fails only if ctx ends. Either way the
 // caller must call Done. A step that is killed rings no bell, so it also looks about every poll.
 func (s *Step) Wait(ctx context.Context, poll time.Duration) error {
 	if over := s.attempt(ctx); over {
@@ -43,7 +43,7 @@ func (s *Step) Wait(ctx context.Context, poll time.Duration) error {
 	note := record.Note{PID: os.Getpid(), Since: time.Now(), Terms: record.Terms{Namespace: proc.Namespace()}}
 	ticket := line.NewTicket(s.folder.line(), string(s.chain), note, line.Arrival(), false)
 	// One bell may have stood for two turns, or have come to a step that gives up.
-	defer s.ringNext()
+	defer s.folder.ringNext()
 	defer ticket.Withdraw()
 	for {
 		bell := line.NoBell
@@ -54,7 +54,7 @@ func (s *Step) Wait(ctx context.Context, poll time.Duration) error {
 			return ctx.Err()
 		}
 		if bell != line.NoBell { // a newcomer took that turn, and there may be one for another
-			s.ringNext()
+			s.folder.ringNext()
 		}
 	}
 }
@@ -66,80 +66,63 @@ func (f Folder) spread(poll time.Duration) time.Duration {
 	return poll + time.Duration(f.line().Length()/stepsPerPoll)*rand.N(poll)
 }
 
-// StartAtOnce takes a turn whether or not one is free. The caller must call Done.
-func (s *Step) StartAtOnce() {
-	var err error
-	s.turns, err = s.folder.limit()
-	if err == nil {
-		s.takeTurn()
+// StartAtOnce takes a turn whether or not one is free, unless the step has one. The caller
+// must call Done.
+func (s *Step) StartAtOnce(ctx context.Context) {
+	if s.turn == nil {
+		s.takeTurnIf(ctx, func() bool { return true })
 	}
 }
 
 // attempt takes a turn if the step may, and reports whether its wait is over.
 func (s *Step) attempt(ctx context.Context) (over bool) {
-	var err error
-	s.turns, err = s.folder.limit()
-	if err != nil {
+	return s.takeTurnIf(ctx, func() bool {
+		// A killed run can only make it look fuller, so ask who lives only after a no.
+		all := s.folder.list()
+		if all.admits(s.chain) {
+			return true
+		}
+		live := s.folder.withoutDead(all)
+		if len(live.files) < len(all.files) {
+			s.folder.ringNext()
+		}
+		return live.admits(s.chain)
+	})
+}
+
+// takeTurnIf asks mayStart under the mutex, and reports whether the step can go ahead. It
+// goes ahead without a turn if the folder has no limit, or cannot be used.
+func (s *Step) takeTurnIf(ctx context.Context, mayStart func() bool) (goAhead bool) {
+	if len(s.folder.list().limits) == 0 {
 		return true
 	}
+	s.usedFolder = true
 	mutex, err := livefile.LockMutex(ctx, s.folder.file(mutexName))
 	if err != nil {
 		return true
 	}
 	defer filelock.Close(mutex)
-	// A killed step can only make it look fuller, so ask who lives only after a no.
-	files := s.folder.turnFiles()
-	if !mayStart(s.chain, atWork(files), s.turns) {
-		listed := len(files)
-		files = slices.DeleteFunc(files, s.folder.clearIfDead)
-		if len(files) < listed {
-			defer s.ringNext()
-		}
-	}
-	if !mayStart(s.chain, atWork(files), s.turns) {
+	if !mayStart() {
 		return false
 	}
-	s.takeTurn()
+	// Tidying needs no mutex, and can take a new file for a dead one before it is locked.
+	for range safefile.Retries {
+		s.turn, err = livefile.Create(s.folder.file(fileName(s.chain, os.Getpid(), stepSuffix)), nil)
+		if !errors.Is(err, filelock.ErrHeld) {
+			break
+		}
+	}
 	return true
 }
 
-// takeTurn leaves s.turn nil if it fails, and the step then works without one.
-func (s *Step) takeTurn() {
-	s.turn, _ = livefile.Create(s.folder.file(turnFile{chain: s.chain, pid: os.Getpid()}.name()), nil)
-}
-
-// Done gives the step's turn, if it has one, to the next that can use it.
+// Done gives the step's turn, if it has one, to the next that can use it. It does nothing
+// on a nil Step.
 func (s *Step) Done() {
-	if s.turn == nil && !s.waited {
+	if s == nil || !s.usedFolder {
 		return
 	}
-	if s.turn != nil {
-		_ = safefile.Remove(s.turn.Name())
-		filelock.Close(s.turn)
-		s.turn = nil
-		s.ringNext()
-	}
-	if _, err := s.folder.limit(); err != nil { // our files may have kept the folder there
-		s.folder.tidy()
-	}
-}
-
-// ringNext wakes the first waiting step that may start now.
-func (s *Step) ringNext() {
-	working := atWork(s.folder.turnFiles())
-	s.folder.line().RingAmong(func(id string) bool { return mayStart(Chain(id), working, s.turns) }, line.Look)
-}
-
-func atWork(files []turnFile) []Chain {
-	var started []Chain
-	for _, file := range files {
-		started = append(started, file.chain)
-	}
-	return AtWork(started)
-}
-
-// clearIfDead removes the file of a step that was killed, and reports whether it was.
-// The caller must have the mutex, outside which a new file is not locked yet.
-func (f Folder) clearIfDead(turn turnFile) (dead bool) {
-	return livefile.RemoveIfDead(f.file(turn.name()))
+	livefile.Remove(s.turn)
+	s.turn = nil
+	s.folder.ringNext()
+	s.folder.tidy() // our files may have kept the folder there
 }

@@ -8,6 +8,8 @@ import (
 // A Meter measures the trees of one hold together, so that a process or a page counts
 // once. Its zero value is ready, and it is for one goroutine at a time.
 type Meter struct {
+	// Rough spares the exact readings, for a caller that has no use for Usage.Bytes.
+	Rough   bool
 	members map[int]process // of all the trees, at the last sample
 	cpu     time.Duration
 
@@ -50,7 +52,7 @@ func (m *Meter) measure(members map[int]process) (usage Usage) {
 	m.members = members
 	usage.Bytes = m.bytes()
 	usage.Unseen = m.unseen()
-	if m.ration.allows(routineShare) && m.needsExactReading(usage) {
+	if !m.Rough && m.ration.allows(routineShare) && m.needsExactReading(usage) {
 		m.Confirm()
 		usage.Bytes = m.bytes()
 		usage.Unseen = m.unseen()

@@ -7,7 +7,7 @@ import (
 
 // Offspring gives a tree of its own to each child that this process starts, by
 // whatever means, after [NewOffspring]. It leaves out children in other process
-// groups, such as our own helpers. It is for one goroutine at a time.
+// groups, such as a shared hold's keeper. It is for one goroutine at a time.
 type Offspring struct {
 	older map[int]int64 // when each earlier child started, by pid
 	trees map[int]*Tree // by root

@@ -37,6 +37,24 @@ type Scope struct {
 // has waited for the command, while the Scope is still valid.
 type Watch func(start func() (Scope, error)) (ended func(), err error)
 
+// Around returns a Watch that lets both w and another follow one command.
+func (w Watch) Around(inner Watch) Watch {
+	return func(start func() (Scope, error)) (func(), error) {
+		var innerEnded func()
+		outerEnded, err := w(func() (scope Scope, err error) {
+			innerEnded, err = inner(func() (Scope, error) {
+				scope, err = start()
+				return scope, err
+			})
+			return scope, err
+		})
+		return func() {
+			innerEnded()
+			outerEnded()
+		}, err
+	}
+}
+
 // Unwatched is the Watch of a caller that has no interest.
 func Unwatched(start func() (Scope, error)) (ended func(), err error) {
 	_, err = start()

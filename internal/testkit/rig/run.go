@@ -26,7 +26,7 @@ var observed sync.Map
 func newRequest(path, name string) request.Request {
 	pace := plan.UsualPace()
 	pace.PauseEvery = 0
-	return request.Request{Options: request.Options{Command: name, Stderr: os.Stderr}, LockFile: path, ID: record.NewID(), Pace: pace}
+	return request.Request{Options: request.Options{Command: name, Stderr: os.Stderr}, Caller: request.CommandLine, LockFile: path, ID: record.NewID(), Pace: pace}
 }
 
 // At calls do each time the run comes to a step. An error fails the step.

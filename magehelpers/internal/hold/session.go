@@ -6,67 +6,91 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 
-	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/acquire"
-	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/request"
 )
 
-var errInterrupted = errors.New("interrupted while waiting for the lock")
-
-// A session is one wait for the lock, and then the hold, with all their users.
+// A session is one wait for the lock, and then the hold, with all their users. The wait has
+// a goroutine of its own, so that any one user can give up while the others wait on.
 type session struct {
-	request  request.Request
-	cancel   context.CancelFunc // ends the wait
-	waitOver chan struct{}      // closed once handle and err are set
-	handle   *acquire.Handle
-	err      error
+	request     request.Request
+	stopWaiting context.CancelFunc
+	waitOver    chan struct{} // closed once the next three are set
+
+	handle     *acquire.Handle // may be set even with an error
+	err        error
+	usersSteps int // the limit in the user's variable or settings file
 
 	// These are guarded by mu.
 	users   int
-	failure int  // the exit code of the first user that failed, or 0
-	unsure  bool // a user has left without knowing how its work ended
+	outcome outcome
 }
 
-// useSession counts the caller in, and reports whether that began a new session.
-func useSession(ctx context.Context, work Work) (s *session, began bool, err error) {
-	mu.Lock()
-	defer mu.Unlock()
-	if interrupted {
+// An outcome is how the work of a session's users has ended so far.
+type outcome struct {
+	exitCode int  // of the first user that failed, or 0
+	unsure   bool // a user has left without knowing how its work ended
+}
+
+// enterSession makes the caller a user of the current session, or of a new one, and waits
+// until that has the lock. Unless it fails, the caller must leave the session. firstCommand
+// is the caller's command, or nil if its work is the whole process.
+func enterSession(ctx context.Context, firstCommand []string) (s *session, began bool, err error) {
+	if interrupted.Load() {
 		return nil, false, errInterrupted
 	}
-	if !current.canServe(ctx) {
-		// No single caller's cancellation ends the wait: the last to leave does.
-		waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		current = &session{request: newRequest(work), cancel: cancel, waitOver: make(chan struct{})}
-		go current.wait(waitCtx)
+	mu.Lock()
+	began = current == nil || !current.canServe(ctx)
+	if began {
+		current = beginSession(ctx, firstCommand)
 	}
-	current.users++
-	return current, current.users == 1, nil
+	s = current
+	s.users++
+	mu.Unlock()
+
+	err = s.await(ctx)
+
+	mu.Lock()
+	defer mu.Unlock()
+	if err != nil {
+		return nil, false, errors.Join(err, s.leave(nil))
+	}
+	current = s // one that was begun meanwhile may be waiting for this very hold
+	s.applySteps()
+	return s, began, nil
 }
 
-// newRequest is for a hold that some work begins. The caller must have mu.
-func newRequest(work Work) request.Request {
-	req := request.Request{Options: options, Caller: request.Mage, FirstCommand: work.argv}
+// beginSession starts a wait for the lock. The caller must have mu.
+func beginSession(ctx context.Context, firstCommand []string) *session {
+	req := request.Request{Options: options, Caller: request.Mage, FirstCommand: firstCommand}
 	req.Command = cmp.Or(req.Command, request.OwnCommandLine(filepath.Base(os.Args[0])))
 	req.Number = taken[req.Command] + 1
-	return req
+
+	// No single caller's cancellation ends the wait: the last to leave does.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	s := &session{request: req, stopWaiting: cancel, waitOver: make(chan struct{})}
+	go func() {
+		defer close(s.waitOver)
+		policy, _ := req.Policy() // a fault in it is for the run that takes the lock to report
+		s.usersSteps = policy.Steps
+		s.err = untilInterrupted(ctx, func(ctx context.Context) (err error) {
+			s.handle, err = acquire.Acquire(ctx, req)
+			return err
+		})
+	}()
+	return s
 }
 
-// canServe reports whether a new caller may use the session, which may be nil.
+// canServe reports whether a new caller with a context may use the session.
 func (s *session) canServe(ctx context.Context) bool {
-	if s == nil {
-		return false
-	}
 	if s.isWaiting() {
 		// A caller that brings a hold from heavylock must not share a wait, which
 		// may be for that very hold.
 		return acquire.FromContext(ctx) == nil
 	}
-	return s.err == nil
+	return s.hasLock()
 }
 
 func (s *session) isWaiting() bool {
@@ -78,54 +102,7 @@ func (s *session) isWaiting() bool {
 	}
 }
 
-// wait gets the lock, in a goroutine of its own.
-func (s *session) wait(ctx context.Context) {
-	defer close(s.waitOver)
-	s.handle, s.err = acquireUnlessInterrupted(ctx, s.request)
-}
-
-// acquireUnlessInterrupted watches for Ctrl-C itself, since most callers have no context
-// from Mage. Even with errInterrupted it may return a handle, which must be released.
-func acquireUnlessInterrupted(ctx context.Context, req request.Request) (*acquire.Handle, error) {
-	// The context alone would miss a Ctrl-C that comes just as the lock does.
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
-
-	handle, err := acquire.Acquire(ctx, req)
-
-	stop()
-	signal.Stop(interrupts) // returns only when a signal under way has been delivered
-	if len(interrupts) > 0 {
-		return handle, errInterrupted
-	}
-	return handle, acquire.Retype[heavylock.Error](err)
-}
-
-// runStep waits for a turn in the session's hold, and calls fn with a handle for the one
-// command of work. If the hold was another process's, and that leaves meanwhile, the
-// handle is on a hold of the command's own.
-func (s *session) runStep(ctx context.Context, work Work, fn func(*acquire.Handle) error) (err error) {
-	req := s.request
-	req.Work = request.OneCommand
-	req.FirstCommand = work.argv
-	handle, err := acquireUnlessInterrupted(acquire.NewContext(ctx, s.handle), req)
-	if handle != nil {
-		defer func() {
-			handle.SetExitCode(holding.ExitCode(err))
-			err = cmp.Or(err, forMage((*heavylock.Hold)(handle).Release()))
-		}()
-	}
-	if errors.Is(err, errInterrupted) {
-		mu.Lock()
-		interrupted = true
-		mu.Unlock()
-	}
-	if err != nil {
-		return forMage(err)
-	}
-	return fn(handle)
-}
+func (s *session) hasLock() bool { return !s.isWaiting() && s.err == nil }
 
 // await returns nil once the session has the lock.
 func (s *session) await(ctx context.Context) error {
@@ -137,46 +114,41 @@ func (s *session) await(ctx context.Context) error {
 	}
 }
 
-// addOutcome counts how one user's work ended. The hold has succeeded only if all of
-// it has, but the user whose work encloses the others' has the last word: it may
-// have dealt with their failures. The caller must have mu.
-func (s *session) addOutcome(exitCode *int, enclosesOthers bool) {
-	switch {
-	case exitCode == nil:
-		s.unsure = true
-	case enclosesOthers:
-		s.failure = *exitCode
-		s.unsure = false
-	case s.failure == 0:
-		s.failure = *exitCode
-	}
-}
+// steps returns the limit that the magefile or its user has set: a number, settings.StepsOff,
+// or 0 if there is none. The session must have the lock, and the caller mu.
+func (s *session) steps() int { return cmp.Or(options.Steps, s.usersSteps) }
 
-// removeUser counts a caller out. The last one ends the wait, or releases the lock.
-// The caller must have mu, so that the next session never waits for this one.
-func (s *session) removeUser() error {
+// applySteps makes that limit the hold's.
+func (s *session) applySteps() { s.handle.LimitSteps(max(0, s.steps())) }
+
+// leave counts a user out, whose work has ended with an exit code, or nil if that is not known.
+// The last one ends the wait, or releases the lock. The caller must have mu, so that the next
+// session never waits for this one.
+func (s *session) leave(exitCode *int) error {
+	if exitCode == nil {
+		s.outcome.unsure = true
+	} else if s.outcome.exitCode == 0 {
+		s.outcome.exitCode = *exitCode
+	}
 	s.users--
-	if s.users == 0 {
-		s.cancel()
-		<-s.waitOver
-	}
-	if !s.isWaiting() && errors.Is(s.err, errInterrupted) {
-		interrupted = true
-	}
 	if s.users > 0 {
 		return nil
 	}
+
 	if current == s {
 		current = nil
 	}
+	s.stopWaiting()
+	<-s.waitOver
 	if s.handle == nil {
 		return nil
 	}
 	if s.handle.Hold() != nil {
 		taken[s.request.Command]++
 	}
-	if s.failure != 0 || !s.unsure {
-		s.handle.SetExitCode(s.failure)
+	// The hold has succeeded only if all of its work is known to have.
+	if s.outcome.exitCode != 0 || !s.outcome.unsure {
+		s.handle.SetExitCode(s.outcome.exitCode)
 	}
-	return (*heavylock.Hold)(s.handle).Release()
+	return s.handle.Release()
 }
