@@ -52,7 +52,11 @@ func (e *BusyError) Error() string {
 func publicError(err error) error {
 	var busy *explain.Busy
 	if errors.As(err, &busy) {
-		return &BusyError{Holder: publicHolder(busy.Holder), details: busy}
+		holder := publicHolder(busy.Holder)
+		if holder != nil {
+			holder.Command = explain.Command(*busy.Named)
+		}
+		return &BusyError{Holder: holder, details: busy}
 	}
 	return acquire.Retype[Error](err)
 }

@@ -39,7 +39,7 @@ type Holder struct {
 	ID               string    // a random UUID, new for each taking of the lock
 	PID              int       // the process that holds the lock
 	ProcessStartedAt string    // that process's start time, as ps prints it
-	Command          string    // what it runs, with arguments joined by spaces
+	Command          string    // what it runs, with arguments joined by spaces, and *** for secrets
 	Cwd              string    // its working folder
 	StartedAt        time.Time // when it took the lock, to the millisecond
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // An invocation is a valid command line.
@@ -52,7 +53,7 @@ func parse(args []string) (invocation, error) {
 	case err != nil:
 		return inv, err
 	case len(words) > 0 && !inv.has("shim"):
-		return inv, fmt.Errorf("unexpected %q: the command goes after --", words[0])
+		return inv, fmt.Errorf("unexpected %q: the command goes after --", text.MaskArgs(words[:1]))
 	}
 	if err := inv.chooseMode(dashes >= 0); err != nil {
 		return inv, err

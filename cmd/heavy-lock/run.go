@@ -114,7 +114,7 @@ func execute(runner *supervise.Runner, inv invocation, env []string, watch proct
 	_ = os.Unsetenv(settings.EnvFirst)
 	result, err := runner.Run(inv.command, watch)
 	if err != nil {
-		complain(fmt.Errorf("cannot start `%s`: %w%s", text.Cut(inv.command[0], 4<<10), err, startHint(inv.command[0])))
+		complain(fmt.Errorf("cannot start `%s`: %w%s", text.Cut(text.MaskArgs(inv.command[:1]), 4<<10), err, startHint(inv.command[0])))
 		return supervise.Result{Code: exitCannotStart}
 	}
 	return result

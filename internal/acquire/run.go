@@ -92,7 +92,7 @@ func identify(req request.Request, cwd string) history.Subject {
 			folder = resolved
 		}
 	}
-	return history.Identify(req.Command, folder).Numbered(req.Number)
+	return history.Identify(req.MaskedCommand(), folder).Numbered(req.Number)
 }
 
 // checkRecord fails if the run could never write its record.

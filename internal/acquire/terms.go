@@ -15,6 +15,9 @@ func (r *Run) terms() record.Terms {
 		InProgram:      !r.req.Caller.IsCommand(),
 		GiveWayAfterMs: r.req.GiveWayAfter().Milliseconds(),
 	}
+	if masked := r.req.MaskedCommand(); masked != r.req.Command {
+		terms.Masked = masked
+	}
 	if r.estimator == nil {
 		terms.WhyAlone = r.req.WhyAlone
 		return terms

@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/text"
 )
 
@@ -44,3 +46,7 @@ func PassedTurn(idleFor time.Duration) string {
 	return fmt.Sprintf("a locked command has been idle for %s, so the next one starts beside it; "+
 		"to start them together at once, call magehelpers.Configure(heavylock.Options{Steps: 2})", text.Elapsed(idleFor))
 }
+
+// Command returns a run's command as people may see it, without its secrets. The lock file
+// must have it exactly, by rule 2, but that shows no more than ps does, and only for a while.
+func Command(run record.Note) string { return text.Mask(cmp.Or(run.Terms.Masked, run.Command)) }

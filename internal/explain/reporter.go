@@ -74,7 +74,7 @@ func (p *Reporter) Say(message string) { say(p.out, message) }
 // Describe returns the part of rule 9's line that names a holder, in now's zone.
 func Describe(holder record.Note, now time.Time) string {
 	return fmt.Sprintf("pid %d running `%s` in %s since %s (%s)",
-		holder.PID, text.Show(holder.Command), text.Show(holder.Cwd),
+		holder.PID, text.Show(Command(holder)), text.Show(holder.Cwd),
 		holder.Since.In(now.Location()).Format(time.TimeOnly), text.Elapsed(now.Sub(holder.Since)))
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/settings"
+	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // Options is heavylock.Options, which documents the fields. The two must have the
@@ -116,4 +117,12 @@ func (o Options) Policy() (settings.Policy, error) {
 		return settings.Policy{}, nil
 	}
 	return settings.Read(o.WithDefaults().Getenv)
+}
+
+// MaskedCommand returns the command as it may be printed and stored.
+func (req Request) MaskedCommand() string {
+	if req.Command == strings.Join(req.Argv, " ") {
+		return text.MaskArgs(req.Argv)
+	}
+	return text.Mask(req.Command)
 }

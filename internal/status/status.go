@@ -68,7 +68,25 @@ func inspect(ctx context.Context, opts request.Options, path string) (Status, er
 		AskerShares:  policy.Slots > 1,
 		UnderCI:      opts.Getenv(settings.EnvCI) != "",
 	})
+	status.maskSecrets()
 	return status, nil
+}
+
+// maskSecrets replaces every command with the form in which people may see it.
+func (s *Status) maskSecrets() {
+	if s.Holder != nil {
+		holder := *s.Holder
+		holder.Command = explain.Command(holder.Note())
+		if s.Holder.Terms.Shares() { // its terms are those of the first member, and its command the oldest's
+			holder.Command = explain.Command(s.Running[0].Note)
+		}
+		s.Holder = &holder
+	}
+	for _, rows := range [][]forecast.Row{s.Running, s.Line} {
+		for i := range rows {
+			rows[i].Command = explain.Command(rows[i].Note)
+		}
+	}
 }
 
 // examineHolders looks at the processes of each holder whose pid is valid here. It fills

@@ -19,6 +19,10 @@ type Terms struct {
 	WhyAlone       WhyAlone `json:"whyAlone,omitempty"`
 	GiveWayAfterMs int64    `json:"giveWayAfterMs,omitempty"` // how long its command must be idle to give way
 
+	// Masked is the command without its secrets, if it has any. Only the run itself can
+	// know where an argument with spaces ends.
+	Masked string `json:"masked,omitempty"`
+
 	// Only a run that shares has these. If the files of a shared hold ever change their
 	// meaning, rename the key for Slots: each build then takes the other for a run that is alone.
 	Slots     int64 `json:"sharedSlots,omitempty"`

@@ -15,6 +15,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/system/memory"
+	"github.com/heavylock/heavy-lock/internal/text"
 )
 
 // Reach is the most waiters that an estimate looks through. Past it, errors add
@@ -118,7 +119,7 @@ func (f *Forecast) addHistory(store history.Store) {
 				continue
 			}
 			if row.Terms.Key == 0 { // it is another implementation, or keeps no history
-				row.Terms.Key = history.Identify(row.Command, row.Cwd).Key
+				row.Terms.Key = history.Identify(text.Mask(row.Command), row.Cwd).Key
 			}
 			rows = append(rows, row)
 			keys = append(keys, row.Terms.Key)

@@ -100,7 +100,7 @@ func decode(line []byte) (Entry, bool) {
 	}
 	e := Entry{
 		Subject: Subject{
-			Command: doc.Command,
+			Command: text.Mask(doc.Command), // the format has not always masked secrets
 			Cwd:     doc.Cwd,
 			Folder:  doc.Folder,
 			Key:     doc.Key,
