@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -312,4 +313,21 @@ func TestAWaitForAnAncestorIsExplainedAndDoesNotJoin(t *testing.T) {
 	p.Exits(143)
 	require.Empty(t, s.Read("log"))
 	s.RequireClean()
+}
+
+func TestSomebodysFileAtTheLocksPathIsKept(t *testing.T) {
+	const makefile = "all:\n\techo precious\n"
+	withOneSlotAndFour(t, func(s sandbox, slots func(*exec.Cmd) *exec.Cmd) {
+		s.Write(s.Path, makefile)
+		said := s.Start(slots(s.wrapped("true"))).Exits(0).Stderr.String()
+		kept := regexp.MustCompile(`it has been moved to (\S+);`).FindStringSubmatch(said)
+		require.NotNil(s.T, kept, said)
+		s.Start(slots(s.wrapped("true"))).Exits(0)
+		require.Equal(s.T, makefile, s.Read(kept[1]))
+
+		require.NoError(s.T, os.Remove(kept[1]))
+		s.Write(s.Path, `{"id":"a torn record`+"\n")
+		require.Empty(s.T, s.Start(slots(s.wrapped("true"))).Exits(0).Stderr.String())
+		s.RequireClean()
+	})
 }

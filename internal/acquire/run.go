@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/heavylock/heavy-lock/internal/explain"
 	"github.com/heavylock/heavy-lock/internal/holding"
 	"github.com/heavylock/heavy-lock/internal/lock"
 	"github.com/heavylock/heavy-lock/internal/lock/protocol"
@@ -55,6 +56,7 @@ func NewRun(req request.Request) *Run {
 	if req.Settings.Slots > 1 && req.Settings.Budget > 0 {
 		r.estimator = req.History().Estimator(r.subject)
 	}
+	r.lock.OnKept(func(path string) { r.progress.Say(explain.KeptFile(req.LockFile, path)) })
 	r.self = record.Holder{
 		ID:        req.ID,
 		PID:       os.Getpid(),

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"syscall"
@@ -21,4 +22,10 @@ func WithPathHint(path string, err error) error {
 			"otherwise fix that, or set "+settings.EnvPath+" for every run "+anotherPath)
 	}
 	return text.WithFix(err, "fix that, or set "+settings.EnvPath+" "+anotherPath)
+}
+
+// KeptFile says where a file has gone that was at the lock's path, and is no lock file.
+func KeptFile(lockPath, keptPath string) string {
+	return fmt.Sprintf("%s was not a lock file, so it has been moved to %s; move it back when this command has ended, "+
+		"and set %s to a path that has no file, since the lock is made and deleted there", lockPath, keptPath, settings.EnvPath)
 }

@@ -28,6 +28,10 @@ func New(path string) *Lock {
 	}
 }
 
+// OnKept has a function told where the file now is, if an attempt finds somebody's data at
+// the lock's path and moves it aside.
+func (l *Lock) OnKept(tell func(path string)) { l.file.Kept = tell }
+
 // Path is the lock file.
 func (l *Lock) Path() string { return l.file.Path }
 

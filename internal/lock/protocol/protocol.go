@@ -27,6 +27,10 @@ type File struct {
 	// Ours reports whether this process has, or is taking, the hold with an id.
 	Ours func(id string) bool
 
+	// Kept, which may be nil, is told the new name of a file that was reclaimed, but not
+	// deleted, since it is somebody's data.
+	Kept func(path string)
+
 	// dead is a holder that the gate has proved dead, whatever its pid says.
 	dead *record.Holder
 }
@@ -152,11 +156,21 @@ func (f File) reclaim(id string, judged []byte) error {
 }
 
 // finishReclaim deletes a lock file that was renamed aside. If it names a live
-// holder, which raced in before the rename, it first links it back.
+// holder, which raced in before the rename, it first links it back. It keeps a file that
+// cannot have been a record.
 func (f File) finishReclaim(stale string) error {
-	moved, err := record.ReadHolder(stale)
+	data, err := safefile.Read(stale)
 	if err != nil {
 		return safefile.UnlessMissing(err)
+	}
+	moved := record.Decode(data)
+	// People lock a Makefile with flock(1), and may name one here too. A record has one line,
+	// even if it is torn.
+	if moved == nil && bytes.ContainsAny(bytes.TrimSpace(data), "\r\n") {
+		if f.Kept != nil {
+			f.Kept(stale)
+		}
+		return nil
 	}
 	if f.Live(moved) {
 		if err := os.Link(stale, f.Path); err != nil && !errors.Is(err, fs.ErrExist) {
