@@ -7,8 +7,15 @@ includes:
   heavy: ../taskfile/Taskfile.yml
 
 tasks:
+  # Task records the state of sources: before it runs a task's commands. So the wait
+  # must come first, around a second Task, and not inside the task that has them.
   build:
-    cmds: [heavy-lock -- go build -o bin/hello ./hello]
+    cmds: [heavy-lock -- task compile]
+
+  compile:
+    sources: ['hello/*.go']
+    generates: [bin/hello]
+    cmds: [go build -o bin/hello ./hello]
 
   test:
     cmds: [heavy-lock -- go test ./hello]

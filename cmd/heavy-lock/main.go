@@ -10,6 +10,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/doctor"
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/manual"
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/secondtask"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/settings"
@@ -58,12 +59,13 @@ func main() {
 	case manual.Shim:
 		err = installShims(inv)
 	case manual.Run:
-		if os.Getenv(envTaskPID) != "" {
+		if secondtask.IsWanted() {
 			inv.caller = request.Shim
-		}
-		inv.command, err = passTaskVariables(inv.command)
-		if err != nil {
-			complain(err)
+			inv.command, err = secondtask.Complete(inv.command)
+			if err != nil {
+				complain(err)
+				exit(exitUsage)
+			}
 		}
 		inv.typed = inv.command
 		runLocked(inv)
