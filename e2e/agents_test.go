@@ -109,10 +109,13 @@ func TestAnEmptyPlaceDelaysNobodyAndDoesNotLast(t *testing.T) {
 }
 
 func TestALimitedWaitForAnAncestorGetsTheHint(t *testing.T) {
-	s := parallel(t)
 	for _, limit := range []string{"--no-wait", "--timeout=50ms"} {
-		p := s.wrap("env", "-u", "HEAVY_PROCESS_LOCK_ID", "heavy-lock", limit, "--", "true").Exits(75)
-		require.Equal(t, 1, strings.Count(p.Stderr.String(), fmt.Sprintf("the holder, pid %d, is an ancestor of this run", p.PID)))
+		t.Run(limit, func(t *testing.T) {
+			s := parallel(t)
+			p := s.holderWithInheritedChild("heavy-lock " + limit + " -- true; echo $? >code")
+			require.Equal(t, 75, s.AwaitPID("code"))
+			require.Equal(t, 1, strings.Count(p.Stderr.String(), fmt.Sprintf("the holder, pid %d, is an ancestor of this run", p.PID)))
+		})
 	}
 }
 
@@ -187,4 +190,17 @@ func TestTheSettingsInTheGuideCanBeWrittenTwice(t *testing.T) {
 		require.Contains(t, s.Read(file), before)
 		require.Regexp(t, `(?s)\nslots +`+slots+` .*\nguard +on .*\nidle +30s .*\nsteps +4 `, s.Start(atHome(s.Command("heavy-lock", "--doctor"))).Exits(0).Stdout.String())
 	}
+}
+
+func TestARunThatGivesUpSaysWhatToDoNext(t *testing.T) {
+	s := parallel(t)
+	s.holder()
+	said := func(limit string, env ...string) string {
+		return s.Start(locktest.With(s.Command("heavy-lock", limit, "--", "true"), env...)).Exits(75).Stderr.String()
+	}
+	require.Regexp(t, "; the command did not run\n$", said("--no-wait"))
+	require.Regexp(t, "; the command did not run\n$", said("--timeout=1", "HEAVY_LOCK_HISTORY=off"), "no place is kept")
+	locktest.Eventually(t, "one has stood in line", func() bool {
+		return strings.HasSuffix(said("--timeout=1"), "; the command did not run; run it again within two minutes, and it keeps its place\n")
+	})
 }

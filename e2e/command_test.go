@@ -307,12 +307,12 @@ func TestADaemonLivesOnWithoutTheLock(t *testing.T) {
 
 func TestAWaitForAnAncestorIsExplainedAndDoesNotJoin(t *testing.T) {
 	s := parallel(t)
-	p := s.wrap("env", "-u", "HEAVY_PROCESS_LOCK_ID", "heavy-lock", "--", "job", "note:ran")
-	p.Stderr.Await(fmt.Sprintf("heavy-lock: the holder, pid %d, is an ancestor of this run, so the wait may never end: pass HEAVY_PROCESS_LOCK_ID", p.PID))
-	p.Signal(syscall.SIGTERM)
-	p.Exits(143)
+	p := s.holderWithInheritedChild("heavy-lock -- job note:ran")
+	p.Stderr.Await(fmt.Sprintf("heavy-lock: the holder, pid %d, is an ancestor of this run, so the wait may never end: "+
+		"pass HEAVY_PROCESS_LOCK, HEAVY_PROCESS_LOCK_ID and HEAVY_LOCK_RUN", p.PID))
 	require.Empty(t, s.Read("log"))
-	s.RequireClean()
+	p.Finish()
+	s.awaitLog("ran")
 }
 
 func TestSomebodysFileAtTheLocksPathIsKept(t *testing.T) {

@@ -268,3 +268,13 @@ func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 		})
 	}
 }
+
+func TestTheGuardFindsAnOrphanWithNoVariablesUnderAStep(t *testing.T) {
+	s := parallel(t)
+	hog := "(env -i PWD=\"$PWD\" " + locktest.Bin() + "/job wait:start alloc:300 wait &) | cat"
+	p := s.Start(guarded(withSteps("2", s.wrapped("heavy-lock", "--", "sh", "-c", hog))))
+	pid := s.outlives("startpid")
+	s.Write("startgo", "")
+	require.Contains(t, p.Exits(137).Stderr.String(), ended)
+	s.awaitEnd(pid)
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,10 +20,11 @@ import (
 )
 
 type entry struct {
-	Command, Cwd                  string
-	StartedAtMs, WaitedMs, HeldMs int64
-	PeakBytes, ExitCode           *int64
-	OutOfMemory                   bool
+	Command, Cwd                    string
+	StartedAtMs, WaitedMs, HeldMs   int64
+	PeakBytes, ExitCode             *int64
+	CPUMs                           *int64
+	OutOfMemory, Signalled, GaveWay bool
 }
 
 func (s sandbox) entries() (all []entry) {
@@ -41,10 +43,11 @@ func (s sandbox) lastPeakMiB() int64 {
 	return *all[len(all)-1].PeakBytes >> 20
 }
 
-// remember gives a command of the working folder a success in the history.
+// remember gives a command of the working folder a success in the history, which used
+// next to no processor time.
 func (s sandbox) remember(command string, held time.Duration, peak int64) {
 	require.NoError(s.T, history.Store(s.History()).Add(history.Entry{
-		Subject: history.Identify(command, s.Dir), StartedAt: time.Now().Add(-24 * time.Hour), Held: held, Peak: peak, ExitCode: new(int),
+		Subject: history.Identify(command, s.Dir), StartedAt: time.Now().Add(-24 * time.Hour), Held: held, Peak: peak, CPU: time.Millisecond, ExitCode: new(int),
 	}))
 }
 
@@ -127,7 +130,7 @@ func TestAWaiterIsToldItsPlaceAndItsWait(t *testing.T) {
 		p.Stderr.Await(" in line")
 		require.Regexp(t, "^heavy-process lock: waiting for .*\nheavy-lock: "+step[1]+"\n$", p.Stderr.String())
 	}
-	require.Regexp(t, `^heavy-lock: not waiting: the lock is held by .*; 3 ahead in line; expected to start in at least \d\dm \d+s\n$`,
+	require.Regexp(t, `^heavy-lock: not waiting: the lock is held by .*; 3 ahead in line; expected to start in at least \d\dm \d+s; the command did not run\n$`,
 		s.Start(s.Command("heavy-lock", "--no-wait", "--", "true")).Exits(75).Stderr.String())
 
 	require.Regexp(t, `\nholder .* ends in about \d+m \d+s +\d+ MiB +1000 MiB .*\n1 .* starts in about .* 2.5 GiB .*\n2 .*\n3 .* starts in at least .*\n$`,
@@ -276,4 +279,31 @@ func TestEachHoldOfAMageProcessIsKnownByItsNumber(t *testing.T) {
 	summary := s.Run("heavy-lock", "--history", "--summary").Stdout.String()
 	require.Regexp(t, `\n2 .* mage lightThenHeavy\n`, summary)
 	require.Regexp(t, `\n1 .* 1\d\d MiB .* mage lightThenHeavy \(hold 2\)\n`, summary)
+}
+
+func TestARunThatWasSignalledIsNoSuccessWhateverItsExitCode(t *testing.T) {
+	s := parallel(t)
+	polite := func() *exec.Cmd { return sharing(s.wrapped("sh", "-c", `trap 'exit 0' TERM; echo held; read _`)) }
+	p := s.Start(polite())
+	p.Stdout.Await("held")
+	p.Signal(syscall.SIGTERM)
+	p.Exits(0)
+	require.True(t, s.entries()[0].Signalled)
+	require.Contains(t, s.Run("heavy-lock", "--history", "--summary").Stdout.String(), "total: 1 run, 0 failed, 1 cut short, ")
+	s.holding(s.needing("900M"))
+	s.waiting(polite()).Stderr.Await("the first in line needs 750 MiB") // as any command that has not run before
+}
+
+func TestTheSummaryShowsThePresentAndWhatNeverSucceeded(t *testing.T) {
+	s := parallel(t)
+	s.wrap("false").Exits(1)
+	s.holder()
+	s.waiting(s.wrapped("true"))
+	s.waiting(s.wrapped("true"))
+	summary := s.Run("heavy-lock", "--history", "--summary").Stdout.String()
+	require.Regexp(t, "\n`"+holderCommand+"` in .*: 1 running now\n", summary)
+	require.Regexp(t, "\n`true` in .*: 2 waiting now\n", summary)
+	require.Regexp(t, "\n`false` in .*: it has never succeeded", summary)
+	require.Equal(t, holderCommand, s.summary()[0].Command)
+	require.Positive(t, s.summary()[0].OthersWaitedMs, "the waits that go on count")
 }

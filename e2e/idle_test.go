@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"fmt"
 	"os/exec"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -22,11 +25,15 @@ func TestAWatcherGivesWayAndEndsAsBefore(t *testing.T) {
 		watcher.Stdout.Await("held")
 		s.Start(slots(s.wrapped("true"))).Exits(0)
 		watcher.Stderr.Await(gaveWay)
-		locktest.Eventually(s.T, "nothing is left", func() bool { return len(s.Files()) == 0 })
+		locktest.Eventually(s.T, "only its note is left", func() bool { return slices.Equal(s.Files(), []string{"heavy.lock.gaveway"}) })
+		require.Regexp(s.T, fmt.Sprintf(`\ngave way +%d .* read _\n`, watcher.PID), s.status())
 
 		watcher.Signal(syscall.SIGTERM)
 		watcher.Exits(7)
-		require.Len(s.T, s.entries(), 1, "the watcher leaves none")
+		s.RequireClean()
+		entries := s.entries()
+		require.Len(s.T, entries, 2)
+		require.True(s.T, entries[0].GaveWay || entries[1].GaveWay)
 	})
 }
 
@@ -95,9 +102,63 @@ func TestABadIdleOrStepsIsAUsageError(t *testing.T) {
 	require.Empty(t, s.Read("log"))
 }
 
-func TestStatusSaysThatAHolderWouldGiveWay(t *testing.T) {
+func TestStatusSaysNothingThatIsTrueOfEveryHolder(t *testing.T) {
 	s := parallel(t)
 	s.holding(locktest.With(s.wrapped(), "HEAVY_LOCK_IDLE=1h"))
 	s.waiting(s.wrapped("true"))
-	require.Contains(t, s.status(), "\nthe holder will give way if it is idle for 1h0m0s\n")
+	require.NotContains(t, s.status(), "give way")
+}
+
+// gaveWayFor starts a shell script that has given way by the time that its input ends.
+func (s sandbox) gaveWayFor(script string, slots func(*exec.Cmd) *exec.Cmd) *locktest.Process {
+	p := s.Start(guarded(idling(slots(s.wrapped("sh", "-c", "echo held; read _; "+script)))))
+	p.Stdout.Await("held")
+	s.Run("heavy-lock", "--", "true")
+	require.NoError(s.T, p.Stdin.Close())
+	return p
+}
+
+func TestACommandThatGaveWayIsGuardedWhileARunInsideItHasTheLock(t *testing.T) {
+	withOneSlotAndFour(t, func(s sandbox, slots func(*exec.Cmd) *exec.Cmd) {
+		p := s.gaveWayFor("heavy-lock --memory 1M -- job wait:inner & job wait:hog alloc:300 wait", slots)
+		inner := s.outlives("innerpid")
+		s.Write("hoggo", "")
+		require.Contains(s.T, p.Exits(137).Stderr.String(), ended)
+		require.False(s.T, locktest.Ended(s.T, inner), "no run ends another run's command")
+		s.Write("innergo", "")
+		s.awaitEnd(inner)
+	})
+}
+
+func TestALauncherDoesNotAnswerForTheRunsThatItStarts(t *testing.T) {
+	withOneSlotAndFour(t, func(s sandbox, slots func(*exec.Cmd) *exec.Cmd) {
+		const script = `heavy-lock -- job alloc:150 wait:a & a=$!
+			until [ -s apid ]; do sleep 0.1; done
+			heavy-lock -- job alloc:150 wait:b && wait $a`
+		p := s.gaveWayFor(script, slots)
+		s.outlives("bpid")
+		s.Run("heavy-lock", "--", "true")
+		s.Start(idling(s.wrapped("sleep", "2"))).Exits(0) // every guard looks at least once a second
+		require.Equal(s.T, 3, strings.Count(s.status(), "\ngave way "))
+		s.Write("ago", "")
+		s.Write("bgo", "")
+		p.Exits(0)
+	})
+}
+
+func TestAJoinedGoProgramTakesTheLockOnceItsOuterRunHasGivenWay(t *testing.T) {
+	for _, way := range []string{"Mage", "library"} {
+		t.Run(way, func(t *testing.T) {
+			s := parallel(t, "magefile")
+			p := s.Start(idling(s.wrapped("magefile", "lockedAfterAPause", way)))
+			p.Stdout.Await("held")
+			holder := s.holder()
+			require.NoError(t, p.Stdin.Close())
+			p.Stderr.Await(fmt.Sprint("waiting for pid ", holder.PID))
+			require.Empty(t, s.Read("log"))
+			holder.Finish()
+			p.Exits(0)
+			require.Equal(t, "later\n", s.Read("log"))
+		})
+	}
 }

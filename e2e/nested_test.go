@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -44,19 +45,19 @@ func TestARunThatLostItsVariablesJoinsAnotherImplementation(t *testing.T) {
 	s.Run("literalpeer", append([]string{"--"}, dropping("heavy-lock", "--no-wait", "--", "true")...)...)
 }
 
+// holderWithInheritedChild starts a holder that is the parent of a script without having started
+// it, as when a shell replaces itself with its last command. The script runs once the lock is held.
+func (s sandbox) holderWithInheritedChild(script string) *locktest.Process {
+	p := s.holding(s.Command("sh", "-c", "(job wait:child; "+script+`) & exec heavy-lock -- "$@"`, "sh"))
+	s.Write("childgo", "")
+	return p
+}
+
 func TestWhoDoesNotJoinAnAncestor(t *testing.T) {
 	t.Run("a child that its shell left to the holder", func(t *testing.T) {
-		s := parallel(t, "bash")
-		p := s.Start(s.Command("bash", "-c", `(job wait:a; heavy-lock --no-wait -- true; echo $? >code) & exec heavy-lock -- job wait`))
-		s.AwaitPID("pid")
-		s.Write("ago", "")
+		s := parallel(t)
+		s.holderWithInheritedChild("heavy-lock --no-wait -- true; echo $? >code")
 		require.Equal(t, 75, s.AwaitPID("code"))
-		s.Write("go", "")
-		p.Exits(0)
-	})
-	t.Run("one whose nearest id is another hold's", func(t *testing.T) {
-		s := parallel(t, "perl")
-		s.wrap(dropping(append([]string{"env", "HEAVY_PROCESS_LOCK_ID=old"}, dropping("heavy-lock", "--no-wait", "--", "true")...)...)...).Exits(75)
 	})
 	t.Run("a caller with its own Getenv or Path", func(t *testing.T) {
 		s := parallel(t, "perl", "magefile")
@@ -73,4 +74,34 @@ func TestALockedCommandInsideTheLibrarysDoIsToldWhatToUse(t *testing.T) {
 	s.Write("go", "") // the hold was a parallel target's after all
 	p.Exits(0)
 	require.Equal(t, "ran\n", s.Read("log"))
+}
+
+func TestTheHoldersOwnCommandAndItsDescendantsAlwaysJoin(t *testing.T) {
+	withOneSlotAndFour(t, func(s sandbox, slots func(*exec.Cmd) *exec.Cmd) {
+		bare := []string{"env", "-i", "PATH=" + locktest.Bin() + ":/usr/bin:/bin", "HEAVY_PROCESS_LOCK=" + s.Path, "HEAVY_LOCK_HISTORY=off"}
+		for _, inner := range [][]string{
+			{"heavy-lock", "--no-wait", "--", "true"},
+			{"sh", "-c", "heavy-lock --no-wait -- true; exit $?"},
+			{"sh", "-c", "HEAVY_PROCESS_LOCK_ID=old heavy-lock --no-wait -- true; exit $?"},
+		} {
+			s.Start(slots(s.wrapped(slices.Concat(bare, inner)...))).Exits(0)
+		}
+	})
+}
+
+func TestARunWithOnlyTheIDTakesItsTurn(t *testing.T) {
+	s := parallel(t)
+	p := s.withTurnTaken("env -u HEAVY_LOCK_RUN heavy-lock -- job note:second; wait")
+	s.awaitWaitingSteps(1)
+	require.Empty(t, s.Read("log"))
+	s.Write("firstgo", "")
+	p.Exits(0)
+	require.Equal(t, "second\n", s.Read("log"))
+}
+
+func TestARunWithOnlyTheIDDoesNotJoinAfterItsOuterRunHasLeft(t *testing.T) {
+	s := parallel(t)
+	s.holding(s.needing("900M")) // so that the hold, and its id, go on
+	id := s.Start(s.needing("1M", "sh", "-c", `printf %s "$HEAVY_PROCESS_LOCK_ID"`)).Exits(0).Stdout.String()
+	s.waiting(locktest.With(s.needing("900M", "true"), "HEAVY_PROCESS_LOCK_ID="+id))
 }

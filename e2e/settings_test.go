@@ -121,7 +121,7 @@ func TestABadFileRunsNothingExceptWhereItIsIgnored(t *testing.T) {
 	s := parallel(t, "mage")
 	s.Write(settingsFile, "budget = 'lots\x1b[2J'")
 	s.Run("heavy-lock", "--shim", "shims", "job note:heavy")
-	for _, cmd := range []*exec.Cmd{s.wrapped("job", "note:ran"), s.Command(s.In("shims/job"), "note:heavy"), s.Command("heavy-lock", "--status")} {
+	for _, cmd := range []*exec.Cmd{s.wrapped("job", "note:ran"), s.Command(s.In("shims/job"), "note:heavy")} {
 		said := s.Start(s.configured(cmd)).Exits(2).Stderr.String()
 		require.Contains(t, said, s.In(settingsFile)+": line 1, `budget = 'lots\\x1b[2J'`")
 	}
@@ -225,4 +225,15 @@ func TestTheSummaryNamesTheRepositoryOfAWorktreeThatIsGone(t *testing.T) {
 	s.Start(s.in("agent-1/web", s.wrapped("true"))).Exits(0)
 	require.NoError(t, os.RemoveAll(s.In("agent-1")))
 	require.Equal(t, s.In("api/web"), s.summary()[0].Folder)
+}
+
+func TestABadSettingDoesNotHideTheStatus(t *testing.T) {
+	s := parallel(t)
+	s.holder()
+	s.Write(settingsFile, "slots = many")
+	for _, cmd := range []*exec.Cmd{s.configured(s.Command("heavy-lock", "--status")), locktest.With(s.Command("heavy-lock", "--status"), "HEAVY_LOCK_SLOTS=many")} {
+		p := s.Start(cmd).Exits(0)
+		require.Contains(t, p.Stdout.String(), holderCommand)
+		require.Contains(t, p.Stderr.String(), "many")
+	}
 }

@@ -77,8 +77,8 @@ func TestAloneExcludesAll(t *testing.T) {
 	late.Exits(0)
 
 	require.Contains(t, s.Start(s.needing("1M", "heavy-lock", "--alone", "--", "true")).Exits(2).Stderr.String(), "on the outer run")
-	require.Contains(t, s.Start(s.needing("1M", "env", "-u", "HEAVY_PROCESS_LOCK_ID", "heavy-lock", "--alone", "--no-wait", "--", "true")).Exits(75).Stderr.String(),
-		"is an ancestor of this run")
+	require.Contains(t, s.Start(s.needing("1M", "env", "-u", "HEAVY_PROCESS_LOCK_ID", "heavy-lock", "--alone", "--no-wait", "--", "true")).Exits(2).Stderr.String(),
+		"on the outer run")
 	s.RequireClean()
 }
 

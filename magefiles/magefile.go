@@ -18,7 +18,7 @@ func Test() error { return sh.RunVLocked("go", "test", "./...") }
 // Compat checks that this build and the last version, from the git history, exclude each other.
 func Compat() error { return tagged("compat", "Compat") }
 
-// Stress runs 100,000 holds, alone and shared, under kills, with some that give way.
+// Stress runs 100,000 holds, alone and shared, under kills, with some that give way, wake and start locked commands.
 func Stress() error {
 	return sh.RunVLocked("go", "test", "./internal/acquire", "-v", "-count=1", "-timeout=0", "-run=TestNoTwoAreEverInside/mixed", "-holds=100000")
 }
@@ -31,7 +31,7 @@ func Sandbox() error { return tagged("sandbox", "Sandbox") }
 func Installed() error { return tagged("installed", "Installed") }
 
 // Real tries the guard, nested runs and the shims on real tools: Node, Python, Go,
-// Turborepo, Make and CMake. It installs Turborepo and pnpm with npm.
+// Turborepo, vitest, Make and CMake. It installs Turborepo, vitest and pnpm with npm.
 func Real() error { return tagged("real", "Real") }
 
 // tagged runs the tests in e2e that a build tag adds.

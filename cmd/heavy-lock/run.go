@@ -48,7 +48,7 @@ func run(runner *supervise.Runner, inv invocation) supervise.Result {
 	}
 	var busy *explain.Busy
 	if errors.As(err, &busy) {
-		complain(fmt.Errorf("%s: %w", givingUp(busy.Waited), busy))
+		say("%s: %v; %s", givingUp(busy.Waited), busy, whatNext(busy))
 		return supervise.Result{Code: exitBusy}
 	}
 	if err != nil {
@@ -66,8 +66,12 @@ func run(runner *supervise.Runner, inv invocation) supervise.Result {
 	hold.WarnIfHung()
 	runner.AdoptOrphans(handle.Mark())
 	command := hold.NewCommand()
+	runner.LeaveGroupIf(command.IsBeingEnded)
 	result := execute(runner, inv, handle.Env(), command.Watch)
-	hold.AddPeak(result.Peak)
+	hold.AddSpent(result.Spent)
+	if result.CutShort {
+		hold.SetCutShort()
+	}
 	if err := command.OutOfMemory(); err != nil {
 		complain(err)
 		result = supervise.Result{Code: holding.ExitOutOfMemory}
@@ -99,6 +103,14 @@ func reportLeftovers(group int) {
 		pids := strings.Trim(fmt.Sprint(tree.PIDs()), "[]")
 		say("the command left processes that use %s, and that run on without the lock: pid %s", text.Size(bytes), pids)
 	}
+}
+
+// whatNext is in the line itself, since a pipe or a git hook loses the exit code.
+func whatNext(busy *explain.Busy) string {
+	if busy.KeptPlace {
+		return "the command did not run; run it again within two minutes, and it keeps its place"
+	}
+	return "the command did not run"
 }
 
 func givingUp(timeout time.Duration) string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/view"
 	"github.com/heavylock/heavy-lock/internal/request"
+	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 	"github.com/heavylock/heavy-lock/internal/settings"
 	"github.com/heavylock/heavy-lock/internal/status"
@@ -61,7 +62,7 @@ func printHistory(out io.Writer, inv invocation, entries []history.Entry, policy
 		since = time.Now().Add(-inv.since)
 	}
 	if inv.has("summary") {
-		summary := history.Summarise(entries, history.Store(policy.History).Waits(), since, policy.BudgetOrDefault())
+		summary := history.Summarise(entries, history.Store(policy.History).Waits(), present(), since, policy.BudgetOrDefault())
 		if inv.has("json") {
 			return view.SummaryJSON(out, summary, policy.Needs)
 		}
@@ -75,6 +76,26 @@ func printHistory(out io.Writer, inv invocation, entries []history.Entry, policy
 		return view.SVG(out, entries)
 	}
 	return view.History(out, entries)
+}
+
+// present returns the runs that have the lock or wait for it, or none if it cannot be read.
+func present() (runs history.Present) {
+	seen, err := status.Inspect(context.Background(), request.Options{})
+	if err != nil {
+		return runs
+	}
+	subjectOf := func(row forecast.Row) history.Subject {
+		subject := history.Identify(row.Command, row.Cwd)
+		subject.Key = cmp.Or(row.Terms.Key, subject.Key)
+		return subject
+	}
+	for _, row := range seen.Running {
+		runs.Running = append(runs.Running, history.Entry{Subject: subjectOf(row), StartedAt: row.Since, Held: max(0, seen.Now.Sub(row.Since))})
+	}
+	for _, row := range seen.Line {
+		runs.Waiting = append(runs.Waiting, history.Entry{Subject: subjectOf(row), StartedAt: seen.Now, Waited: max(0, seen.Now.Sub(row.Since))})
+	}
+	return runs
 }
 
 func warn(warnings []string) {

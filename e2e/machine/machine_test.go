@@ -187,3 +187,27 @@ func TestACgroupsLimitStandsForTheMachine(t *testing.T) {
 		})
 	}
 }
+
+func TestWatchersThatWakeAreEndedAndNotTheHolder(t *testing.T) {
+	d := newDeskWithEditor(t, "200")
+	var watchers []*locktest.Process
+	for range 3 {
+		watcher := d.Start(locktest.With(d.locked(250, "watcher"), "HEAVY_LOCK_IDLE=1"))
+		watcher.Stdout.Await("ready")
+		watchers = append(watchers, watcher)
+	}
+	holder := d.Start(locktest.With(d.Command("heavy-lock", "--memory", "200M", "--", "job", "editor", "120"), "HEAVY_LOCK_GUARD=1"))
+	holder.Stdout.Await("ready")
+
+	for _, watcher := range watchers {
+		require.NoError(t, watcher.Stdin.Close())
+	}
+	var codes []int
+	for _, watcher := range watchers {
+		codes = append(codes, watcher.Wait())
+	}
+	require.Contains(t, codes, 137, "the machine never ran short")
+	require.Contains(t, codes, 0, "not all of them had to go")
+	holder.Finish()
+	d.requireUnharmed()
+}

@@ -77,6 +77,10 @@ func job(role string, args []string) {
 	case "build": // the history knows it by one name, whatever it takes
 		grow(os.Getenv("MIB"))
 		time.Sleep(3 * time.Second)
+	case "watcher": // does nothing until its input ends, and is then a build
+		fmt.Println("ready")
+		_, _ = os.Stdin.Read(make([]byte, 1))
+		job("build", nil)
 	case "sudo": // is a build that only root may signal, if this program is setuid
 		must(syscall.Setuid(0))
 		job("build", nil)

@@ -42,7 +42,7 @@ func Acquire(ctx context.Context, req request.Request) (*Handle, error) {
 		if !errors.Is(err, errOuterRunLeft) {
 			return nil, takeError(handle.target.path, errors.Join(releaseErr, err))
 		}
-		// With nothing around it any more, the step starts over as an ordinary run.
+		// With nothing around it any more, the request starts over as an ordinary run.
 	}
 }
 

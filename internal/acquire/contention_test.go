@@ -38,7 +38,7 @@ func TestNoTwoAreEverInside(t *testing.T) {
 						total = now
 						progressed = time.Now()
 					}
-					if total >= *holds && tally.Killed >= 20 && (c.mixed && tally.Together >= 10 && tally.GaveWay >= 3 || tally.Holds[rig.Peer] >= 3) {
+					if total >= *holds && tally.Killed >= 20 && (c.mixed && tally.Together >= 10 && tally.Holds[rig.Nested] >= 3 || tally.Holds[rig.Peer] >= 3) {
 						break
 					}
 					require.Less(t, time.Since(progressed), locktest.Patience, "stuck")
@@ -73,8 +73,8 @@ func TestNoTwoAreEverInside(t *testing.T) {
 				}
 			}
 			require.Zero(t, tally.Overlaps)
-			t.Logf("%d holds alone, %d shared (%d beside another), %d by the peer; %d gave way, %d killed inside, %d kills at random moments",
-				tally.Holds[rig.Alone], tally.Holds[rig.Sharing], tally.Together, tally.Holds[rig.Peer], tally.GaveWay, tally.Killed, signals)
+			t.Logf("%d holds alone, %d shared (%d beside another), %d by the peer; %d gave way, and then started %d; %d killed inside, %d kills at random moments",
+				tally.Holds[rig.Alone], tally.Holds[rig.Sharing], tally.Together, tally.Holds[rig.Peer], tally.GaveWay, tally.Holds[rig.Nested], tally.Killed, signals)
 		})
 	}
 }

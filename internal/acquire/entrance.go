@@ -1,7 +1,7 @@
 package acquire
 
 import (
-	"slices"
+	"reflect"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/lock"
@@ -42,7 +42,7 @@ func (e *entrance) enter(holder *record.Holder, self record.Holder, ticket *line
 		return nil, nil
 	}
 	member, err := share.Enter(e.lock, holder, self, func(members []share.Listing) bool {
-		return slices.Equal(members, before) || e.planner.Admits(holder, members, ticket)
+		return reflect.DeepEqual(members, before) || e.planner.Admits(holder, members, ticket)
 	})
 	blocked = safefile.AsInUse(err)
 	if blocked == nil {

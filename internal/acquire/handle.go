@@ -44,6 +44,9 @@ type Handle struct {
 // must release it.
 func (h *Handle) begin(ctx context.Context, req request.Request) error {
 	h.stderr = req.Stderr
+	if h.joined && !h.HoldGoesOn() {
+		return errOuterRunLeft
+	}
 	// To wait would never end, since the hold around the request cannot end before it does.
 	if req.Alone && h.target.shared {
 		refusal := &settings.BadValue{
@@ -76,7 +79,7 @@ func (h *Handle) HoldGoesOn() bool {
 	if h.target.id == "" || h.Hold() != nil {
 		return true
 	}
-	_, holds := inheritance{id: h.target.id, address: h.target.address}.holds(h.target.path)
+	holds := inheritance{id: h.target.id, address: h.target.address}.holder(h.target.path) != nil
 	if !holds {
 		h.target.markLeft()
 	}
@@ -127,8 +130,8 @@ func (h *Handle) RunCommand(cmd *exec.Cmd, watch proctree.Watch) error {
 		return err
 	}
 	command := hold.NewCommand()
-	peak, err := h.tether().Run(cmd, watch.Around(command.Watch))
-	hold.AddPeak(peak)
+	spent, err := h.tether().Run(cmd, watch.Around(command.Watch))
+	hold.AddSpent(spent)
 	return cmp.Or(command.OutOfMemory(), err)
 }
 

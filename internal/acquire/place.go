@@ -71,10 +71,11 @@ func (p *place) keep() {
 // run that found the lock free has not looked for one yet, and must: an earlier try's
 // would otherwise let this command jump the line later.
 func (p *place) leave() {
-	p.ticket.Withdraw()
-	p.sleeper.stopWatching()
+	ticket := p.ticket
 	p.resume()
-	p.kept.Remove()
+	p.kept.Remove() // first, since a place without a ticket holds others back
+	ticket.Withdraw()
+	p.sleeper.stopWatching()
 }
 
 // passOn is for a run that ends without the lock, and never stood in line. An earlier

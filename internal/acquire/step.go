@@ -9,7 +9,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/request"
 )
 
-// errOuterRunLeft ends the wait of a step that has no hold around it any more.
+// errOuterRunLeft is for a request that has no hold around it any more.
 var errOuterRunLeft = errors.New("the outer run has left")
 
 // placeAmongSteps gives a new handle its address in the hold. It waits for a turn if the

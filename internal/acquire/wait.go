@@ -72,7 +72,9 @@ func (r *Run) tryBriefly(ctx context.Context) (*holding.Hold, error) {
 	deadline := time.Now().Add(tryPatience)
 	for err == nil && result.hold == nil {
 		if !r.aboutToClear() || time.Now().After(deadline) {
-			return nil, r.progress.busy(r.obstacle(), r.place.ticket)
+			busy := r.progress.busy(r.obstacle(), r.place.ticket)
+			busy.KeptPlace = r.place.kept != nil
+			return nil, busy
 		}
 		r.place.ticket.Sleep(ctx, min(result.retryIn, quickPoll))
 		if err := ctx.Err(); err != nil {

@@ -11,8 +11,9 @@ import (
 
 // Busy says why a run that would not wait did not get the lock.
 type Busy struct {
-	Holder *record.Holder // nil if the lock is free
-	Waited time.Duration  // the timeout that has passed, or 0
+	Holder    *record.Holder // nil if the lock is free
+	Waited    time.Duration  // the timeout that has passed, or 0
+	KeptPlace bool           // a retry will take the place that the run had in the line
 
 	Named   *record.Note         // the run to name, if not Holder: the oldest member of a shared hold
 	Blocked *safefile.InUseError // with no holder, what stopped the attempt

@@ -108,6 +108,8 @@ func whyFirstWaits(f *forecast.Forecast) string {
 		return fmt.Sprintf("%s, and the machine has %s to spare", needs, text.Size(max(0, f.Machine.Available-notYetUsed)))
 	case plan.UnderPressure:
 		return "the machine's memory is under pressure, so no run starts beside another"
+	case plan.NoProcessors:
+		return fmt.Sprintf("the first in line keeps %.1f of %.3g processors busy, and the running commands leave too few", first.Job.Load, first.Job.Processors)
 	case plan.KeptPlace:
 		return "the first in line would delay a run that gave up a moment ago, whose place is kept for its retry"
 	case plan.WindingDown:

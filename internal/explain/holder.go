@@ -37,8 +37,16 @@ func stepsWait(n int, whose string) string {
 }
 
 // GaveWay tells the user of an idle command that it has released the lock.
-func GaveWay(idleFor time.Duration) string {
-	return fmt.Sprintf("this command has been idle for %s and others wait, so it gives way: it runs on without the lock", text.Elapsed(idleFor))
+const givesWay = "others wait, so it gives way: it runs on without the lock"
+
+// GaveWayIdle tells the user of an idle command that it has released the lock.
+func GaveWayIdle(idleFor time.Duration) string {
+	return fmt.Sprintf("this command has been idle for %s and %s", text.Elapsed(idleFor), givesWay)
+}
+
+// GaveWayStalled tells the same to the user of one that seems hung.
+func GaveWayStalled(ran time.Duration) string {
+	return fmt.Sprintf("this command has run for %s, has stopped starting processes and may be hung; %s", text.Elapsed(ran), givesWay)
 }
 
 // PassedTurn tells the user of a magefile why a locked command starts beside another.

@@ -34,7 +34,7 @@ func (k Kinship) Hint() string {
 			"add Hold.Env to this run's environment, or start it with heavylock.Run and the hold's context, or in Mage with RunLocked", k.Ancestor.PID)
 	case k.Ancestor != nil:
 		return fmt.Sprintf("the holder, pid %d, is an ancestor of this run, so the wait may never end: "+
-			"pass HEAVY_PROCESS_LOCK_ID and HEAVY_PROCESS_LOCK through the tools between them "+
+			"pass HEAVY_PROCESS_LOCK, HEAVY_PROCESS_LOCK_ID and HEAVY_LOCK_RUN through the tools between them "+
 			"(env -i, sudo and Turborepo's strict mode drop them), "+
 			"or start this run after the hold begins", k.Ancestor.PID)
 	}

@@ -30,9 +30,6 @@ func StatusRemarks(f *forecast.Forecast, facts Facts) (remarks []string) {
 		if row.WaitingSteps > 0 && row.Terms.IdleSinceMs == 0 {
 			remarks = append(remarks, "in "+nameHolder(row)+", "+stepsWait(row.WaitingSteps, "the"))
 		}
-		if after := record.Duration(row.Terms.GiveWayAfterMs); after > 0 && len(f.Line) > 0 {
-			remarks = append(remarks, fmt.Sprintf("%s will give way if it is idle for %v", nameHolder(row), after))
-		}
 	}
 	remarks = append(remarks, whyFirstWaits(f))
 	remarks = append(remarks, aloneRemarks(f, facts)...)

@@ -3,8 +3,8 @@
 //
 // A [Hold] does nothing at first, so that its command starts as soon as it can. Then,
 // in the background, it leaves the line (hold.go) and samples its work (work.go,
-// monitor.go). The samples give the peak for the history, and show a command that idles,
-// which may give way (idle.go). With the guard on, they decide whether a command must
+// monitor.go). The samples give the peak for the history, and show a command that idles or
+// stalls, which may give way (idle.go). With the guard on, they decide whether a command must
 // end (guard.go), and what its user is told (verdict.go). [Hold.Release] gives the lock
 // back, wakes the next waiter, and adds an entry to the history (release.go).
 package holding
@@ -21,6 +21,7 @@ import (
 	"github.com/heavylock/heavy-lock/internal/lock/steps"
 	"github.com/heavylock/heavy-lock/internal/request"
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // startDelay keeps all work in the background out of the hand-off.
@@ -47,31 +48,39 @@ type Arrival struct {
 // A Hold is one taking of the lock by this process. It is safe for concurrent use.
 type Hold struct {
 	run       Arrival
-	tenure    tenure
+	record    *record.Holder // what the lock file said when the run got the lock
 	began     time.Time
 	leaveLine func() // run.LeaveLine, made safe to call twice
 	work      work
 	limit     *steps.Limit // nil if its steps take no turns
 
-	lockTimers timers // what it does only while it has the lock
-	monitoring timers // what goes on after it has given way
-	giveBack   sync.Once
+	lockTimers timers     // what it does only while it has the lock
+	monitoring timers     // what goes on after it has given way
+	changing   sync.Mutex // held while it gives way, and while it ends
+	ended      bool
 	releaseErr error
 
-	mu       sync.Mutex
-	peak     int64
-	exitCode *int              // nil while the outcome is not known
-	verdict  *OutOfMemoryError // the last on which the guard ended something, if any
+	mu          sync.Mutex
+	tenure      tenure
+	activity    record.Activity // as last published
+	sampledCPU  time.Duration
+	commandsCPU time.Duration // of those that have ended
+	cutShort    bool
+	peak        int64
+	exitCode    *int              // nil while the outcome is not known
+	verdict     *OutOfMemoryError // the last on which the guard ended something, if any
 }
 
 // Alone begins the hold of a run that has just taken the lock for itself.
-func Alone(exclusive *lock.Exclusive, run Arrival) *Hold { return begin(alone{exclusive}, run) }
+func Alone(exclusive *lock.Exclusive, run Arrival) *Hold {
+	return begin(alone{exclusive}, exclusive.Record(), run)
+}
 
 // AsMember begins the hold of a run that has just entered a shared hold.
-func AsMember(m *share.Member, run Arrival) *Hold { return begin(member{m}, run) }
+func AsMember(m *share.Member, run Arrival) *Hold { return begin(member{m}, m.Record(), run) }
 
-func begin(t tenure, run Arrival) *Hold {
-	h := &Hold{run: run, tenure: t, began: time.Now(), leaveLine: sync.OnceFunc(run.LeaveLine)}
+func begin(t tenure, holder *record.Holder, run Arrival) *Hold {
+	h := &Hold{run: run, record: holder, tenure: t, began: time.Now(), leaveLine: sync.OnceFunc(run.LeaveLine)}
 	if run.Settings.Steps > 0 {
 		var err error
 		h.limit, err = h.steps().SetLimit("", run.Settings.Steps)
@@ -91,18 +100,40 @@ func (h *Hold) startBackgroundWork() {
 	h.line().Ring(line.Look)
 	m := newMonitor(h)
 	h.monitoring.repeat(m.firstPause(), m.tick)
-	h.tenure.tend(h)
+	h.currentTenure().tend(h)
 }
 
 func (h *Hold) line() line.Line { return line.Of(h.run.LockFile) }
 
 func (h *Hold) steps() steps.Folder { return steps.Of(h.run.LockFile, h.run.ID) }
 
+func (h *Hold) currentTenure() tenure {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.tenure
+}
+
+// publish changes what the hold tells the other runs of its work.
+func (h *Hold) publish(change func(*record.Activity)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change(&h.activity)
+	h.tenure.Publish(h.activity)
+}
+
+// publishFigures publishes what a sample has shown.
+func (h *Hold) publishFigures(figures record.Activity) {
+	h.publish(func(activity *record.Activity) {
+		figures.Commands = activity.Commands
+		*activity = figures
+	})
+}
+
 // ID is the id in the lock file. All members of a shared hold have the same one.
-func (h *Hold) ID() string { return h.tenure.Record().ID }
+func (h *Hold) ID() string { return h.record.ID }
 
 // Shared reports whether other runs may have the lock too.
-func (h *Hold) Shared() bool { return h.tenure.Record().Terms.Shares() }
+func (h *Hold) Shared() bool { return h.record.Terms.Shares() }
 
 // Address is what the hold's commands are told beside its id. It is zero where the id
 // says all: the run is alone, and neither limits its steps nor has a guard to count them.
@@ -115,7 +146,7 @@ func (h *Hold) Address() steps.Address {
 
 // Files returns the open files by which the run has the lock. A process that inherits them
 // keeps the run's place after this one has died.
-func (h *Hold) Files() []*os.File { return h.tenure.Files() }
+func (h *Hold) Files() []*os.File { return h.currentTenure().Files() }
 
 // SetExitCode records how the work ended, for the history. The last call counts.
 func (h *Hold) SetExitCode(code int) {
@@ -124,12 +155,28 @@ func (h *Hold) SetExitCode(code int) {
 	h.exitCode = &code
 }
 
-// AddPeak counts a figure toward the hold's peak: a sample, or what the kernel says of
-// a command that has ended, which shows a spike that fell between two samples.
-func (h *Hold) AddPeak(bytes int64) {
+// SetCutShort records that the work was told to end, so that it is no success whatever its exit code.
+func (h *Hold) SetCutShort() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.cutShort = true
+}
+
+// AddSpent counts what the kernel says of a command that has ended. That shows a spike of
+// memory between two samples, and the processor time since the last.
+func (h *Hold) AddSpent(spent proctree.Spent) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.peak = max(h.peak, spent.Peak)
+	h.commandsCPU += spent.CPU
+}
+
+// addSample counts the bytes in use at a sample, and the processor time up to it.
+func (h *Hold) addSample(bytes int64, cpu time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.peak = max(h.peak, bytes)
+	h.sampledCPU = cpu
 }
 
 func (h *Hold) setVerdict(verdict *OutOfMemoryError) {

@@ -120,7 +120,8 @@ func TestACommandGivesWayOnlyWhenWantedAndWhateverItsUsualTime(t *testing.T) {
 	require.Equal(t, "next", s.Status().Holder.Command, "its end releases nothing a second time")
 	entries, err := history.Store(s.History()).Entries()
 	require.NoError(t, err)
-	require.Len(t, entries, 1)
+	require.Len(t, entries, 2)
+	require.True(t, entries[1].GaveWay)
 }
 
 func TestStepsThatNeedEachOtherAreExplained(t *testing.T) {
@@ -153,4 +154,39 @@ func TestAWaiterHearsAtOnceThatAMemberHasTurnedIdle(t *testing.T) {
 	})
 	require.NoError(t, command.Stdin.Close())
 	waiter.Stderr.Await("has been idle")
+}
+
+func TestOnlyASmallHungCommandThatStartsNothingIsStalled(t *testing.T) {
+	const spin = "while :; do :; done"
+	for name, c := range map[string]struct {
+		script    string
+		adjust    rig.Adjust
+		isStalled bool
+	}{
+		"a hung test that spins":   {spin, func(*rig.Run) {}, true},
+		"a build that starts more": {"(" + spin + ") & while :; do sleep 0.1; done", func(*rig.Run) {}, false},
+		"a link, which is large":   {spin, func(r *rig.Run) { r.Settings.Budget = 1 << 10 }, false},
+		"one that is not overdue":  {spin, func(r *rig.Run) { r.Pace.HungUnknown = time.Hour }, false},
+		"one with a need":          {spin, func(r *rig.Run) { r.Memory = 1 << 20 }, false},
+		"any, if idle is not set":  {spin, givesWayAfter(0), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := rig.Parallel(t)
+			countSamples, awaitSamples := rig.Counter(t, "sampled")
+			holder, _ := holdFor(s, c.script, countSamples, givesWayAfter(400*time.Millisecond), func(r *rig.Run) {
+				r.Pace.HungUnknown = 100 * time.Millisecond
+				r.Pace.Stalled = time.Second
+			}, c.adjust)
+			waiter := s.Queue("waiter")
+			if c.isStalled {
+				waiter.Hold()
+				holder.Stderr.Await("may be hung; others wait, so it gives way")
+				return
+			}
+			for began := time.Now(); time.Since(began) < 2*time.Second; {
+				awaitSamples(1)
+			}
+			require.False(t, waiter.Ended())
+		})
+	}
 }

@@ -20,9 +20,6 @@ const (
 	quietAfter = 3 * time.Second
 	// wantedPoll is how often a hold that would give way looks for a waiter.
 	wantedPoll = 200 * time.Millisecond
-	// silentAfter is how late a member's figures are when it counts as stopped. A
-	// stopped run cannot say so itself, and a sandbox may hide its process.
-	silentAfter = 3 * time.Second
 )
 
 // A monitor samples a hold's work, and acts on what it sees. Only the timer that calls
@@ -41,8 +38,7 @@ type monitor struct {
 type sample struct {
 	taken time.Time // just before the first look
 	parts []part
-	// unlocked says that the hold has given way, so that the work counts for nobody else.
-	unlocked bool
+
 	proctree.Usage
 }
 
@@ -58,7 +54,7 @@ func newMonitor(h *Hold) *monitor {
 // needsMemory reports whether anyone has a use for the figures. If not, the samples
 // serve only to see that the command idles, and are few.
 func (m *monitor) needsMemory() bool {
-	return m.hold.run.History() != "" || m.hold.Shared() || m.guard != nil
+	return m.hold.run.History() != "" || m.hold.Shared() || m.guard != nil || m.gaveWay
 }
 
 // firstPause is the time until the first sample.
@@ -75,26 +71,31 @@ func (m *monitor) tick() time.Duration {
 	wanted := m.mayGiveWay() && m.isWanted()
 	if wanted || !time.Now().Before(m.due) {
 		s := m.sample()
-		m.idleness.update(s, s.taken.Sub(m.due))
+		m.idleness.update(s, s.taken.Sub(m.due), &m.meter)
 		if m.mayGiveWay() && m.isWanted() {
-			m.hold.giveWay(m.idleness.quiet.For())
-			m.gaveWay = true
-			s.unlocked = true
+			m.giveWay(s)
 		}
 		pause := m.review(s)
 		m.due = time.Now().Add(pause)
 		failpoint.Reach(m.hold.run.ID, "sampled")
 	}
-	switch {
-	case m.gaveWay && m.guard == nil:
-		return never
-	case m.mayGiveWay():
+	if m.mayGiveWay() {
 		return max(0, min(time.Until(m.due), wantedPoll))
 	}
 	return max(0, time.Until(m.due))
 }
 
-func (m *monitor) mayGiveWay() bool { return !m.gaveWay && m.idleness.mayGiveWay() }
+func (m *monitor) mayGiveWay() bool { return !m.gaveWay && m.idleness.reasonToGiveWay() != "" }
+
+// giveWay leaves the lock. From now on a locked command that the work starts takes the lock for
+// itself, and its processes are no longer this hold's to count or to end.
+func (m *monitor) giveWay(s sample) {
+	m.gaveWay = true
+	for _, p := range s.parts {
+		p.tree.StopAt(m.hold.otherRunsPIDs)
+	}
+	m.hold.giveWay(s.Bytes, m.idleness.reasonToGiveWay())
+}
 
 // isWanted reports whether a run waits for the lock, or one of the hold's steps for a turn.
 func (m *monitor) isWanted() bool { return m.hold.othersWait() || m.hold.steps().Waiting() > 0 }
@@ -110,16 +111,16 @@ func (m *monitor) review(s sample) time.Duration {
 	if m.guard != nil {
 		return min(pause, m.guard.review(s, activity))
 	}
-	m.hold.AddPeak(activity.Use)
-	if !m.hold.Shared() { // nobody plans beside it, and each change makes every waiter parse the gate again
+	m.hold.addSample(s.Bytes, s.CPU)
+	if !m.hold.Shared() && !m.gaveWay { // nobody plans beside it, and each change makes every waiter parse the gate again
 		activity = record.Activity{IdleSinceMs: activity.IdleSinceMs}
 	}
-	m.hold.tenure.Publish(activity)
+	m.hold.publishFigures(activity)
 	return pause
 }
 
 func (m *monitor) sample() sample {
-	s := sample{taken: time.Now(), parts: m.hold.work.parts(), unlocked: m.gaveWay}
+	s := sample{taken: time.Now(), parts: m.hold.work.parts()}
 	var trees []*proctree.Tree
 	for _, p := range s.parts {
 		trees = append(trees, p.tree)

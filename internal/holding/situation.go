@@ -2,48 +2,85 @@ package holding
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/lock/record"
-	"github.com/heavylock/heavy-lock/internal/lock/share"
+	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 	"github.com/heavylock/heavy-lock/internal/schedule/plan"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
-// A situation is what plan.Evict decides on, as one hold sees it.
-type situation struct {
-	loads  []plan.Load // in the same order for every member, so that all name the same one
-	self   int         // the index of that hold's own load
-	memory plan.Memory
+// silentAfter is how late a run's figures are when it counts as stopped. A
+// stopped run cannot say so itself, and a sandbox may hide its process.
+const silentAfter = 3 * time.Second
+
+// runs returns every run whose command may be using memory: those that have the lock, and those
+// that have given way. Every guard gets them in the same order, so that all name the same one.
+func (h *Hold) runs() []forecast.Row {
+	// A run that is giving way is in both lists for a moment, and in this order never in neither.
+	holders := h.currentTenure().holders(h)
+	all := append(h.run.Planner().GaveWay(), holders...)
+	slices.SortStableFunc(all, func(a, b forecast.Row) int { return strings.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(all, func(a, b forecast.Row) bool { return a.ID == b.ID })
 }
 
-// among returns the situation of the member whose run has an id. If its note is
-// missing from members, its load stays as it is, and comes last.
-func (s situation) among(members []share.Listing, id string) situation {
-	own := s.loads[s.self]
-	own.Alone = false
-	s.loads = nil
-	for _, member := range members {
-		s.loads = append(s.loads, loadOf(member))
-		s.memory.Budget = min(s.memory.Budget, member.Terms.Budget)
+// otherRunsPIDs returns the processes of the other runs, as far as their pids mean anything here.
+func (h *Hold) otherRunsPIDs() (pids []int) {
+	for _, run := range h.runs() {
+		if run.ID != h.run.ID && !run.Terms.Foreign() {
+			pids = append(pids, run.PID)
+		}
 	}
-	s.self = slices.IndexFunc(members, func(member share.Listing) bool { return member.ID == id })
-	if s.self < 0 {
-		s.self = len(s.loads)
-		s.loads = append(s.loads, own)
+	return pids
+}
+
+// A situation is what plan.Evict decides on, as one hold sees it.
+type situation struct {
+	runs    []forecast.Row
+	loads   []plan.Load // one for each run
+	self    int         // the index of that hold's own
+	gaveWay bool        // that hold has
+	memory  plan.Memory
+}
+
+// newSituation returns a hold's situation now, but for its own use and the machine's figures.
+func newSituation(h *Hold) situation {
+	s := situation{runs: h.runs(), memory: plan.Memory{Budget: h.run.Settings.Budget}}
+	left, gaveWay := h.currentTenure().(aside)
+	s.gaveWay = gaveWay
+	s.self = slices.IndexFunc(s.runs, func(run forecast.Row) bool { return run.ID == h.run.ID })
+	if s.self < 0 { // its note has been deleted, or could not be written
+		own := forecast.Row{ID: h.run.ID, Note: h.run.Note}
+		if gaveWay {
+			own.Terms = record.Terms{GaveWay: true, Need: left.use}
+		}
+		s.self = len(s.runs)
+		s.runs = append(s.runs, own)
+	}
+
+	// Those who have the lock share one budget. A run that has given way has its own to itself.
+	for i, run := range s.runs {
+		load := loadOf(run)
+		load.OutsideBudget = i != s.self && (gaveWay || run.Terms.GaveWay)
+		if !load.OutsideBudget && run.Terms.Shares() {
+			s.memory.Budget = min(s.memory.Budget, run.Terms.Budget)
+		}
+		s.loads = append(s.loads, load)
 	}
 	return s
 }
 
-// loadOf reads a member's note. One that has gone silent counts for nothing: its command
-// may have ended long ago.
-func loadOf(member share.Listing) plan.Load {
-	terms := member.Terms
+// loadOf reads what a run has published. One that has gone silent counts for nothing: its
+// command may have ended long ago.
+func loadOf(run forecast.Row) plan.Load {
+	terms := run.Terms
 	load := plan.Load{
 		Use:       terms.Use,
 		Need:      terms.Need,
 		NeedGiven: terms.NeedGiven,
-		Began:     member.Since,
+		Unplanned: !terms.Shares() && !terms.NeedGiven && !terms.GaveWay,
+		Began:     run.Since.Truncate(time.Millisecond), // as the files have it
 		Guarded:   isWithin(terms.GuardedAtMs, silentAfter),
 		Ending:    isWithin(terms.EndingAtMs, proctree.EndLimit),
 	}
@@ -78,4 +115,20 @@ func (s situation) exceedsByItself() bool { return s.loads[s.self].Use > s.memor
 
 func (s situation) someoneIsEnding() bool {
 	return slices.ContainsFunc(s.loads, func(load plan.Load) bool { return load.Ending })
+}
+
+// sharesBudget reports whether another run counts toward the hold's budget.
+func (s situation) sharesBudget() bool {
+	return len(slices.DeleteFunc(slices.Clone(s.loads), func(load plan.Load) bool { return load.OutsideBudget })) > 1
+}
+
+// othersHaveLookedSince reports whether each other guarded member has published since a time.
+func (s situation) othersHaveLookedSince(t time.Time) bool {
+	for i, run := range s.runs {
+		looked := run.Terms.GuardedAtMs
+		if i != s.self && !s.loads[i].OutsideBudget && looked != 0 && looked <= t.UnixMilli() {
+			return false
+		}
+	}
+	return true
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/heavylock/heavy-lock/internal/schedule/forecast"
 )
 
-// A tenure is one of the two ways to have the lock: alone, or as a member of a shared hold.
+// A tenure is how a hold stands to the lock: it has it alone, it has it as a member of a shared
+// hold, or it has given way.
 type tenure interface {
-	// Record returns what the lock file said when the run got the lock.
-	Record() *record.Holder
 	// Files is as for [Hold.Files].
 	Files() []*os.File
 	// Publish tells the other runs what the hold's work is doing.
 	Publish(record.Activity)
 
+	// holders returns the runs that have the lock now.
+	holders(h *Hold) []forecast.Row
 	// tend starts whatever must be done in the background while a hold has the lock.
 	tend(h *Hold)
 	// release gives the lock back, and wakes those who can use it. It calls remember
@@ -30,6 +31,8 @@ type tenure interface {
 
 // alone is the tenure of a run that has the lock to itself.
 type alone struct{ *lock.Exclusive }
+
+func (alone) holders(h *Hold) []forecast.Row { return h.run.Planner().Running(h.record) }
 
 func (alone) tend(*Hold) {}
 
@@ -47,6 +50,8 @@ type member struct{ *share.Member }
 
 // repairEvery is about how long a killed member or keeper goes unnoticed.
 const repairEvery = 200 * time.Millisecond
+
+func (member) holders(h *Hold) []forecast.Row { return h.run.Planner().Running(h.record) }
 
 func (m member) tend(h *Hold) {
 	planner := h.run.Planner()
@@ -85,7 +90,35 @@ func (m member) release(h *Hold, remember func()) error {
 	}
 	// Waiters with this command, or one of its family, may need less or more now.
 	if h.run.History() != "" && (h.run.NeedGuessed || h.wasEndedByGuard()) {
-		planner.RingFront()
+		planner.RingRelatives(h.run.Subject.Family, int(h.run.Settings.Slots))
 	}
 	return err
+}
+
+// aside is the tenure of a run that has given way. It has no lock, but keeps a note of its memory.
+type aside struct {
+	note *share.Note // nil if that could not be written
+	at   time.Time   // when it gave way
+	use  int64       // the bytes that it used then
+}
+
+func (aside) Files() []*os.File { return nil }
+
+func (a aside) Publish(activity record.Activity) {
+	if a.note != nil {
+		a.note.Publish(activity)
+	}
+}
+
+func (aside) holders(h *Hold) []forecast.Row {
+	view, _ := lock.New(h.run.LockFile).Look()
+	return h.run.Planner().Running(view.Holder)
+}
+
+func (aside) tend(*Hold) {}
+
+func (a aside) release(h *Hold, remember func()) error {
+	remember()
+	share.GaveWay(h.run.LockFile).Remove(a.note)
+	return nil
 }

@@ -30,6 +30,7 @@ type OutOfMemoryError struct {
 	memory   plan.Memory
 
 	alone     bool // no other run was the cause
+	gaveWay   bool // it had no lock any more
 	needGrows bool // its next run will wait for more room
 	workers   int  // how many large processes it had, if none had half of its use
 	steps     int  // how many steps were at work, of those that had a large process
@@ -45,9 +46,10 @@ func (g *guard) explain(seen situation, s sample) *OutOfMemoryError {
 	verdict := &OutOfMemoryError{
 		shortage:  shortage,
 		load:      load,
+		gaveWay:   seen.gaveWay,
 		limit:     seen.memory.Limit(seen.loads),
 		memory:    seen.memory,
-		alone:     len(seen.loads) == 1 || seen.exceedsByItself(),
+		alone:     !seen.sharesBudget() || seen.exceedsByItself(),
 		needGrows: learns && history.NeedAfterGuard(load.Use, run.Settings.Budget) > run.Note.Terms.Need,
 		caller:    run.Caller,
 	}
@@ -114,6 +116,8 @@ func (e *OutOfMemoryError) advice() string {
 	const roundTo = 64
 	mebibytes := (2*e.load.Use>>20/roundTo + 1) * roundTo // nobody knows how far it would have gone
 	switch {
+	case e.gaveWay && e.shortage == plan.MachineShort:
+		return "it had given way, and grew without the lock; so that it keeps the lock, " + e.caller.HowToAllow(mebibytes)
 	case !e.alone && e.needGrows:
 		return "run it again, and it will wait for more room"
 	case !e.alone:

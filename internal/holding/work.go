@@ -4,8 +4,10 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/heavylock/heavy-lock/internal/command/tether"
+	"github.com/heavylock/heavy-lock/internal/lock/record"
 	"github.com/heavylock/heavy-lock/internal/system/memory"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
@@ -74,7 +76,7 @@ func (h *Hold) CountProgram() (undo func()) {
 	defer h.work.mu.Unlock()
 	h.work.programUsers++
 	return func() {
-		h.AddPeak(baseline.Spike())
+		h.AddSpent(proctree.Spent{Peak: baseline.Spike()})
 		h.work.mu.Lock()
 		defer h.work.mu.Unlock()
 		h.work.programUsers--
@@ -111,6 +113,8 @@ type Command struct {
 	scope   proctree.Scope
 	tree    *proctree.Tree    // fixed when it starts; the one object that is measured and ended
 	verdict *OutOfMemoryError // set under work.mu, once the guard has ended it
+
+	beingEnded atomic.Bool
 }
 
 // NewCommand returns a command that has not started.
@@ -119,6 +123,8 @@ func (h *Hold) NewCommand() *Command { return &Command{hold: h} }
 // Watch is a proctree.Watch. If the guard is ending the command, ended returns only
 // when all of its tree is gone, so that the lock outlasts the memory.
 func (c *Command) Watch(start func() (proctree.Scope, error)) (ended func(), err error) {
+	// The command may start a nested run before we learn its pid. That run waits for it.
+	c.hold.publish(func(a *record.Activity) { a.Commands = append(a.Commands, record.Starting) })
 	startAndKeepScope := func() (err error) {
 		c.scope, err = start()
 		return err
@@ -130,8 +136,10 @@ func (c *Command) Watch(start func() (proctree.Scope, error)) (ended func(), err
 		err = startAndKeepScope()
 	}
 	if err != nil {
+		c.hold.publish(func(a *record.Activity) { a.Commands = withoutOne(a.Commands, record.Starting) })
 		return nil, err
 	}
+	c.hold.publish(func(a *record.Activity) { a.Commands = append(withoutOne(a.Commands, record.Starting), c.scope.Root) })
 	c.tree = proctree.New(c.scope)
 	w := &c.hold.work
 	w.mu.Lock()
@@ -140,7 +148,11 @@ func (c *Command) Watch(start func() (proctree.Scope, error)) (ended func(), err
 	return c.ended, nil
 }
 
+// IsBeingEnded reports whether the guard has begun to end the command.
+func (c *Command) IsBeingEnded() bool { return c.beingEnded.Load() }
+
 func (c *Command) ended() {
+	c.hold.publish(func(a *record.Activity) { a.Commands = withoutOne(a.Commands, c.scope.Root) })
 	w := &c.hold.work
 	w.mu.Lock()
 	w.commands = slices.DeleteFunc(w.commands, func(other *Command) bool { return other == c })
@@ -156,4 +168,10 @@ func (c *Command) OutOfMemory() error {
 		return nil
 	}
 	return c.verdict
+}
+
+// withoutOne takes one mention of a pid out of a list that has it.
+func withoutOne(pids []int, pid int) []int {
+	i := slices.Index(pids, pid)
+	return slices.Delete(pids, i, i+1)
 }

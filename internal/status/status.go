@@ -21,6 +21,9 @@ type Status struct {
 	*forecast.Forecast
 	Path   string
 	Holder *record.Holder // nil when the lock is free or its holder is dead
+	// GaveWay is the runs that have left the lock, and whose commands run on.
+	GaveWay []forecast.Row
+
 	// ForeignHolder says that Holder's pid is from another pid namespace.
 	ForeignHolder bool
 	Remarks       []string // sentences that explain the wait to people
@@ -46,9 +49,10 @@ func inspect(ctx context.Context, opts request.Options, path string) (Status, er
 	if err := ctx.Err(); err != nil {
 		return Status{}, err
 	}
+	// A bad setting is a likely reason to ask, so it must not hide the answer.
 	policy, err := opts.Policy()
 	if err != nil {
-		return Status{}, err
+		policy.Warnings = append(policy.Warnings, err.Error())
 	}
 	l := lock.New(path)
 	view, err := l.Look()
@@ -58,6 +62,7 @@ func inspect(ctx context.Context, opts request.Options, path string) (Status, er
 
 	planner := forecast.Planner{LockPath: path, History: history.Store(policy.History)}
 	status := Status{Forecast: planner.WholeLine(view.Holder), Path: path, Holder: view.Holder, Warnings: policy.Warnings}
+	status.GaveWay = planner.GaveWay()
 	// Any member may have started a shared hold's keeper, so its own pid must tell.
 	anyForeign := slices.ContainsFunc(status.Running, func(row forecast.Row) bool { return row.Terms.Foreign() })
 	status.ForeignHolder = anyForeign && (!view.Holder.Terms.Shares() || !l.StartTimeMatches(view.Holder))
@@ -82,7 +87,7 @@ func (s *Status) maskSecrets() {
 		}
 		s.Holder = &holder
 	}
-	for _, rows := range [][]forecast.Row{s.Running, s.Line} {
+	for _, rows := range [][]forecast.Row{s.Running, s.Line, s.GaveWay} {
 		for i := range rows {
 			rows[i].Command = explain.Command(rows[i].Note)
 		}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -364,5 +365,17 @@ func WaitsForItself(ctx context.Context, way string) error {
 			return cmd.Run()
 		}
 		return heavylock.Run(ctx, heavylock.Options{}, cmd)
+	})
+}
+
+// LockedAfterAPause has a hold in which it does nothing until its input ends, and then runs a locked command.
+func LockedAfterAPause(ctx context.Context, way string) error {
+	return magehelpers.Do(ctx, func(ctx context.Context) error {
+		fmt.Println("held")
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		if way == "library" {
+			return heavylock.Run(ctx, heavylock.Options{}, exec.Command("job", "note:later"))
+		}
+		return locked("note:later")
 	})
 }

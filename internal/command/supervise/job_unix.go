@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/heavylock/heavy-lock/internal/system/memory"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
@@ -25,12 +24,16 @@ const (
 	orphanTicks = 5
 )
 
+// askingToEnd are the signals that mean the same to every program.
+var askingToEnd = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
+
 // A job is the running command, to which we are what a shell is to its jobs. Only
 // the goroutine that calls supervise uses it.
 type job struct {
-	pid      int // also its process group
-	signals  chan os.Signal
-	terminal terminal
+	pid        int // also its process group
+	signals    chan os.Signal
+	terminal   terminal
+	leaveGroup func() bool // see Runner.LeaveGroupIf
 
 	modes         *unix.Termios    // the terminal's, before the command first had it
 	wantsTerminal bool             // it gets the terminal whenever we have it
@@ -197,8 +200,10 @@ func (j *job) suspend(sig syscall.Signal) bool {
 // finish follows the end of the command's first process, and deals with the rest of its group.
 func (j *job) finish(end change) Result {
 	result := j.describeEnd(end.status)
-	result.Peak = memory.Largest(&end.usage)
+	result.Spent = proctree.SpentBy(&end.usage)
+	result.CutShort = slices.ContainsFunc(j.forwarded, func(sig syscall.Signal) bool { return sig == result.Signal || slices.Contains(askingToEnd, sig) })
 	switch {
+	case j.leaveGroup():
 	case result.Surprise && Crashed(result.Signal):
 		result.Stragglers = !j.endGroup()
 	case slices.Contains(j.forwarded, syscall.SIGTERM) || slices.Contains(j.forwarded, syscall.SIGHUP):

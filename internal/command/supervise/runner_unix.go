@@ -25,6 +25,7 @@ type Runner struct {
 	catchCtrlZ  func() // not before Run: Ctrl-Z must simply stop a waiter
 	terminal    terminal
 	orphans     proctree.Scope // how the orphans that we adopt are known
+	leaveGroup  func() bool
 	watchdog    watchdog
 	watchdogErr error
 }
@@ -33,6 +34,7 @@ type Runner struct {
 // the time would be added to a hand-off.
 func NewRunner() *Runner {
 	r := &Runner{signals: make(chan os.Signal, 64), catchCtrlZ: func() {}, terminal: openTerminal()}
+	r.leaveGroup = func() bool { return false }
 	r.catch(terminating...)
 	for _, sig := range uncatchable {
 		restoreDefault(sig)
@@ -68,6 +70,10 @@ func (r *Runner) AdoptOrphans(mark string) {
 	r.orphans = proctree.Scope{Adopted: becomeSubreaper(), Mark: mark}
 }
 
+// LeaveGroupIf keeps Run from ending or awaiting what is left of the command's group, if
+// isBeingEnded says that somebody else is ending the command, and knows better whom to spare.
+func (r *Runner) LeaveGroupIf(isBeingEnded func() bool) { r.leaveGroup = isBeingEnded }
+
 // Run starts the command and returns when it has ended. What it leaves running is
 // waited for after a TERM or a HUP, and ended if its first process was killed or
 // crashed. After any other end it is left alone.
@@ -77,7 +83,7 @@ func (r *Runner) Run(argv []string, watch proctree.Watch) (Result, error) {
 	}
 	r.catchCtrlZ()
 	defer r.watchdog.dismiss()
-	j := &job{signals: r.signals, terminal: r.terminal, wantsTerminal: r.terminal.lendAtOnce()}
+	j := &job{signals: r.signals, terminal: r.terminal, leaveGroup: r.leaveGroup, wantsTerminal: r.terminal.lendAtOnce()}
 	ended, err := watch(func() (proctree.Scope, error) { return r.start(j, argv) })
 	if err != nil {
 		return Result{}, err

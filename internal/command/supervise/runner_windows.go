@@ -39,9 +39,12 @@ func (r *Runner) Waiting() (ctx context.Context, end func() (Result, bool)) {
 // AdoptOrphans has nothing to do: they stay in the command's job.
 func (*Runner) AdoptOrphans(string) {}
 
+// LeaveGroupIf has nothing to do: Run never ends what a command leaves.
+func (*Runner) LeaveGroupIf(func() bool) {}
+
 // Run starts the command and returns when it has ended. What it leaves running
 // is neither killed nor waited for.
-func (*Runner) Run(argv []string, watch proctree.Watch) (Result, error) {
+func (r *Runner) Run(argv []string, watch proctree.Watch) (Result, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	if errors.Is(cmd.Err, exec.ErrDot) { // cmd.exe looks in the working folder too
 		cmd.Path, cmd.Err = filepath.Abs(cmd.Path)
@@ -49,11 +52,11 @@ func (*Runner) Run(argv []string, watch proctree.Watch) (Result, error) {
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
-	peak, err := winjob.Run(cmd, watch)
+	spent, err := winjob.Run(cmd, watch)
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		return Result{}, err
 	}
-	return Result{Code: cmd.ProcessState.ExitCode(), Peak: peak}, nil
+	return Result{Code: cmd.ProcessState.ExitCode(), Spent: spent, CutShort: len(r.signals) > 0}, nil
 }
 
 // Exit ends this process with the result's code, all 32 bits of it.

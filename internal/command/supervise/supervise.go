@@ -8,6 +8,7 @@
 //	ctx, end := r.Waiting()      // a terminating signal cancels ctx
 //	result, signalled := end()
 //	r.AdoptOrphans(mark)         // optional
+//	r.LeaveGroupIf(isBeingEnded) // optional
 //	result, err := r.Run(argv, watch) // an error means that the command never started
 //	r.Exit(result)
 //
@@ -17,6 +18,8 @@ package supervise
 import (
 	"syscall"
 	"time"
+
+	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
 
 // A Result is how the command, or the wait before it, ended.
@@ -24,13 +27,16 @@ type Result struct {
 	Code   int            // the exit code, or 128 + Signal
 	Signal syscall.Signal // what killed the command or ended the wait, or 0
 
-	Peak int64 // what the system says of its memory, in bytes
+	Spent proctree.Spent
 	// Group is the command's process group if that still has members, or else 0.
 	Group int
 
 	// Surprise says that the signal came neither through us nor from an
 	// ordinary Ctrl-C or closed pipe. A shell would name it.
 	Surprise bool
+	// CutShort says that we passed on a signal that asks a command to end. Its exit code may
+	// be 0 all the same, as pnpm's is after TERM.
+	CutShort bool
 	// Stragglers says that part of the command outlasted a TERM by [Linger].
 	Stragglers bool
 }

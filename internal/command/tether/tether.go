@@ -26,8 +26,8 @@ type Tether struct {
 	Warn func(error)
 }
 
-// Run is cmd.Run under the tether. peak is what the system says of its memory.
-func (t Tether) Run(cmd *exec.Cmd, watch proctree.Watch) (peak int64, err error) {
+// Run is cmd.Run under the tether.
+func (t Tether) Run(cmd *exec.Cmd, watch proctree.Watch) (proctree.Spent, error) {
 	return t.run(cmd, watch)
 }
 

@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
-	"github.com/heavylock/heavy-lock/internal/system/memory"
 	"github.com/heavylock/heavy-lock/internal/system/proc"
 	"github.com/heavylock/heavy-lock/internal/system/proctree"
 )
@@ -83,16 +82,16 @@ func (t Tether) all() (env []string, dismiss func()) {
 	return nil, func() {}
 }
 
-func (t Tether) run(cmd *exec.Cmd, watch proctree.Watch) (peak int64, err error) {
+func (t Tether) run(cmd *exec.Cmd, watch proctree.Watch) (spent proctree.Spent, err error) {
 	if w := t.start(); w != nil {
 		err = w.run(cmd, watch, listEvery)
 	} else {
 		err = runWatched(cmd, watch, "", func() {})
 	}
 	if cmd.ProcessState != nil {
-		peak = memory.Largest(cmd.ProcessState.SysUsage().(*syscall.Rusage))
+		spent = proctree.SpentBy(cmd.ProcessState.SysUsage().(*syscall.Rusage))
 	}
-	return peak, err
+	return spent, err
 }
 
 // runWatched is cmd.Run with a watch. It calls started once the command has.

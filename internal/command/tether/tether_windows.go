@@ -12,7 +12,7 @@ import (
 
 // The system ends a job as it closes our handles, so the files need no keeping.
 
-func (Tether) run(cmd *exec.Cmd, watch proctree.Watch) (int64, error) {
+func (Tether) run(cmd *exec.Cmd, watch proctree.Watch) (proctree.Spent, error) {
 	return winjob.Run(cmd, watch)
 }
 

@@ -56,18 +56,18 @@ var (
 	resume           = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
 )
 
-// Run is cmd.Run in a job of its own, and also returns the job's peak memory.
+// Run is cmd.Run in a job of its own, and also returns what it has spent.
 // What a command leaves running lives on, unless its context ended it.
-func Run(cmd *exec.Cmd, watch proctree.Watch) (peak int64, err error) {
+func Run(cmd *exec.Cmd, watch proctree.Watch) (spent proctree.Spent, err error) {
 	attributes := *cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	attributes.CreationFlags |= windows.CREATE_SUSPENDED // so that it starts nothing outside the job
 	cmd.SysProcAttr = &attributes
 	if err := quoteForBatch(cmd); err != nil {
-		return 0, err
+		return spent, err
 	}
 	j, err := New()
 	if err != nil {
-		return 0, err
+		return spent, err
 	}
 	defer func() { _ = windows.CloseHandle(windows.Handle(j)) }()
 	var cancelled atomic.Bool
@@ -79,12 +79,16 @@ func Run(cmd *exec.Cmd, watch proctree.Watch) (peak int64, err error) {
 	}
 	ended, err := watch(func() (proctree.Scope, error) { return j.start(cmd) })
 	if err != nil {
-		return 0, err
+		return spent, err
 	}
 	err = cmd.Wait()
 	ended()
 	_ = j.Arm(cancelled.Load())
-	return j.peak(), err
+	spent.Peak = j.peak()
+	if state := cmd.ProcessState; state != nil {
+		spent.CPU = state.UserTime() + state.SystemTime()
+	}
+	return spent, err
 }
 
 // start starts a command that is set to be suspended, and lets it run inside the job.

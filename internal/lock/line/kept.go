@@ -123,17 +123,20 @@ func (p *Place) Reserve(ticket *Ticket) {
 }
 
 // Away returns, in order, those who have left a line from before an order. present
-// lists the orders of those who are known to be in it, which spares their files.
+// must list the orders of all the tickets that the caller has seen before that order. Any other
+// place counts, even if a run has it now: that run is about to post its ticket, or has just
+// withdrawn it, and a reservation that lapsed for that moment would let others slip in.
 func (p Places) Away(l Line, before string, present []string) (all []Away) {
 	for _, name := range safefile.List(string(p)) {
 		_, arrival, isPlace := parsePlace(name)
-		if !isPlace || slices.Contains(present, order(arrival, false)) || p.unusedFor(name) >= awayFor {
+		isPresent := slices.Contains(present, order(arrival, false)) || slices.Contains(present, order(arrival, true))
+		if !isPlace || isPresent || p.unusedFor(name) >= awayFor {
 			continue
 		}
 		var away Away
-		data, live := livefile.Read(filepath.Join(string(p), name))
+		data, _ := safefile.Read(filepath.Join(string(p), name))
 		err := json.Unmarshal(data, &away)
-		if err == nil && !live && away.Line == l.folder && away.Order < before {
+		if err == nil && away.Line == l.folder && away.Order < before {
 			all = append(all, away)
 		}
 	}

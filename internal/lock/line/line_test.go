@@ -132,3 +132,21 @@ func TestAHalfMadeTicketDoesNotKeepItsRunOutOfTheLine(t *testing.T) {
 	require.False(t, ticket.Post())
 	require.True(t, ticket.Post())
 }
+
+// A retry takes its place a moment before it posts a ticket. A small run must not slip in then.
+func TestAReservationLastsFromOneTryToTheNext(t *testing.T) {
+	s := rig.Parallel(t)
+	places := line.Places(s.History())
+	arrival := line.Arrival()
+	ticket := line.NewTicket(line.Of(s.Path), record.NewID(), record.Note{}, arrival, false)
+	later := line.NewTicket(line.Of(s.Path), record.NewID(), record.Note{}, arrival+1, false).Order()
+	first := places.Keep("owner", arrival)
+	first.Reserve(ticket)
+	require.Empty(t, places.Away(line.Of(s.Path), later, []string{ticket.Order()}), "its ticket speaks for it")
+	first.Leave()
+
+	retry := places.Resume("owner")
+	require.Len(t, places.Away(line.Of(s.Path), later, nil), 1)
+	retry.Remove()
+	require.Empty(t, places.Away(line.Of(s.Path), later, nil))
+}

@@ -11,13 +11,13 @@ import (
 // gate's copy and in its note. A field is zero where a run did not say.
 // docs/protocol.md has the keys.
 type Terms struct {
-	Namespace      int64    `json:"pidNamespace,omitempty"` // the pid namespace that the pid belongs to
-	Key            int64    `json:"key,omitempty"`          // by which the history knows its command
-	Need           int64    `json:"needBytes,omitempty"`
-	NeedGiven      bool     `json:"needIsGiven,omitempty"` // the user gave Need, which was not learned
-	InProgram      bool     `json:"inProgram,omitempty"`   // it is part of a Go program, and not a heavy-lock process
-	WhyAlone       WhyAlone `json:"whyAlone,omitempty"`
-	GiveWayAfterMs int64    `json:"giveWayAfterMs,omitempty"` // how long its command must be idle to give way
+	Namespace int64    `json:"pidNamespace,omitempty"` // the pid namespace that the pid belongs to
+	Key       int64    `json:"key,omitempty"`          // by which the history knows its command
+	Need      int64    `json:"needBytes,omitempty"`
+	NeedGiven bool     `json:"needIsGiven,omitempty"` // the user gave Need, which was not learned
+	InProgram bool     `json:"inProgram,omitempty"`   // it is part of a Go program, and not a heavy-lock process
+	WhyAlone  WhyAlone `json:"whyAlone,omitempty"`
+	GaveWay   bool     `json:"gaveWay,omitempty"` // it has no lock any more, and Need is what it used then
 
 	// Masked is the command without its secrets, if it has any. Only the run itself can
 	// know where an argument with spaces ends.
@@ -25,10 +25,14 @@ type Terms struct {
 
 	// Only a run that shares has these. If the files of a shared hold ever change their
 	// meaning, rename the key for Slots: each build then takes the other for a run that is alone.
-	Slots     int64 `json:"sharedSlots,omitempty"`
-	Budget    int64 `json:"budgetBytes,omitempty"`
-	UsualMs   int64 `json:"usualMs,omitempty"`
-	LongestMs int64 `json:"longestMs,omitempty"`
+	Slots      int64   `json:"sharedSlots,omitempty"`
+	Budget     int64   `json:"budgetBytes,omitempty"`
+	UsualMs    int64   `json:"usualMs,omitempty"`
+	LongestMs  int64   `json:"longestMs,omitempty"`
+	Family     int64   `json:"family,omitempty"`     // as in the history
+	Processors float64 `json:"processors,omitempty"` // that it may use
+	Load       float64 `json:"load,omitempty"`       // how many of them it keeps busy
+	LengthMs   int64   `json:"lengthMs,omitempty"`   // UsualMs, or else its family's
 
 	Activity
 }
@@ -59,7 +63,14 @@ type Activity struct {
 	IdleSinceMs    int64 `json:"idleSinceMs,omitempty"`    // since when its command has been idle, if it is
 	GuardedAtMs    int64 `json:"guardedAtMs,omitempty"`    // when it last looked, if it can end half of what it uses
 	EndingAtMs     int64 `json:"endingAtMs,omitempty"`     // when its guard began to end its command, until that is done
+
+	// Commands has the pid of each command that the run has started in its hold, and Starting for
+	// one that it is starting. Whatever descends from them joins the hold.
+	Commands []int `json:"commands,omitempty"`
 }
+
+// Starting stands for a command whose pid is not known yet.
+const Starting = 0
 
 // Foreign reports whether the run's pid is from another pid namespace, and so
 // means nothing here.

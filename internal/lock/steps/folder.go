@@ -118,11 +118,17 @@ func (f Folder) Innermost(chain Chain, pids []int) Chain {
 	return chain
 }
 
+// AnyLimit reports whether a run on a lock may be limiting its steps. It costs one system call.
+func AnyLimit(lock string) bool {
+	_, err := os.Lstat(lock + folderSuffix)
+	return err == nil
+}
+
 // Close follows the release of the lock by the outer run with an id. It ends every limit in
 // that run's folder, and wakes the steps that wait, which then find their outer run gone. It
 // also removes the folders of outer runs that were killed.
 func Close(lock, run string) {
-	if _, err := os.Lstat(lock + folderSuffix); err != nil {
+	if !AnyLimit(lock) {
 		return
 	}
 	own := Of(lock, run)

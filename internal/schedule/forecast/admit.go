@@ -52,10 +52,14 @@ func (p Planner) Admits(holder *record.Holder, members []share.Listing, ticket *
 	return f.Line[len(ahead)].Start.Waits == plan.MayStart
 }
 
-// RingFront wakes each waiter that is near enough to the front to enter a hold.
-func (p Planner) RingFront() {
+// RingRelatives wakes the first few waiters whose command is of a family, so that they learn
+// from a hold that has ended. More than could start would only slow those that can.
+func (p Planner) RingRelatives(family int64, few int) {
 	for _, waiter := range new(Forecast).front(line.Of(p.LockPath).Waiters()) {
-		waiter.Ring(line.Look)
+		if note, _ := waiter.Note(); few > 0 && note.Terms.Family == family {
+			waiter.Ring(line.Look)
+			few--
+		}
 	}
 }
 

@@ -36,7 +36,8 @@ type Forecast struct {
 	Opened  time.Time      // when the hold began, if it is shared
 	Machine memory.Figures // zero if they did not matter
 
-	away []line.Away // those who are expected back in the line, in order
+	present []string    // the orders of all the tickets that were seen, planned or not
+	away    []line.Away // those who are expected back in the line, in order
 }
 
 // newForecast returns a forecast with an empty line. holder may be nil.
@@ -84,6 +85,7 @@ func (p Planner) UpTo(holder *record.Holder, ticket *line.Ticket) (f *Forecast, 
 func (f *Forecast) withoutRunning(waiters iter.Seq[line.Waiter]) iter.Seq[line.Waiter] {
 	return func(yield func(line.Waiter) bool) {
 		for waiter := range waiters {
+			f.present = append(f.present, waiter.Order())
 			runs := slices.ContainsFunc(f.Running, func(r Row) bool { return r.ID == waiter.ID })
 			if !runs && !yield(waiter) {
 				return
@@ -143,11 +145,8 @@ func (f *Forecast) addAway(p Planner) {
 	if p.History == "" || f.Opened.IsZero() || len(f.Line) == 0 {
 		return
 	}
-	var present []string
-	for _, row := range f.Planned() {
-		present = append(present, row.order)
-	}
-	f.away = p.History.Places().Away(line.Of(p.LockPath), present[len(present)-1], present)
+	last := f.Planned()[len(f.Planned())-1].order
+	f.away = p.History.Places().Away(line.Of(p.LockPath), last, append(f.present, last))
 }
 
 // schedule sets the Start of each planned waiter.
@@ -175,6 +174,10 @@ func (f *Forecast) schedule() {
 	scene.Pressure = plan.Pressure(f.Machine.PressureLevel)
 	starts := plan.Schedule(scene)
 	for i, index := range indexes {
-		f.Line[i].Start = starts[index]
+		start := starts[index]
+		if start.AtLeast && start.At.Sub(f.Now).Round(time.Second) <= time.Second { // which says nothing
+			start = plan.Start{Waits: start.Waits}
+		}
+		f.Line[i].Start = start
 	}
 }

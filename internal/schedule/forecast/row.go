@@ -26,13 +26,16 @@ type Row struct {
 func newRow(id string, note record.Note) Row {
 	terms := note.Terms
 	job := plan.Job{
-		Slots:   int(min(terms.Slots, math.MaxInt32)),
-		Budget:  terms.Budget,
-		Need:    terms.Need,
-		Usual:   record.Duration(terms.UsualMs),
-		Longest: record.Duration(terms.LongestMs),
-		Began:   note.Since,
-		Use:     terms.Use,
+		Slots:      int(min(terms.Slots, math.MaxInt32)),
+		Budget:     terms.Budget,
+		Need:       terms.Need,
+		Usual:      record.Duration(terms.UsualMs),
+		Longest:    record.Duration(terms.LongestMs),
+		Processors: terms.Processors,
+		Load:       terms.Load,
+		Length:     record.Duration(terms.LengthMs),
+		Began:      note.Since,
+		Use:        terms.Use,
 	}
 	return Row{ID: id, Note: note, Job: job}
 }
@@ -83,15 +86,8 @@ func (p Planner) Running(holder *record.Holder) []Row {
 	return []Row{row}
 }
 
-// HolderPIDs returns the pids of [Planner.Running], other than those that mean nothing here.
-func (p Planner) HolderPIDs(holder *record.Holder) (pids []int) {
-	for _, row := range p.Running(holder) {
-		if !row.Terms.Foreign() {
-			pids = append(pids, row.PID)
-		}
-	}
-	return pids
-}
+// GaveWay returns the runs that have left the lock, and whose commands run on.
+func (p Planner) GaveWay() []Row { return memberRows(share.GaveWay(p.LockPath).Members()) }
 
 // ExpectedEnd returns when a run that has the lock should end by its usual time,
 // or the zero time if it has none.

@@ -1,6 +1,8 @@
 package history
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -19,6 +21,7 @@ type Cost struct {
 	Longest time.Duration
 
 	times []time.Duration // of the latest runs that did not fail
+	loads []float64       // of the same runs, in processors; 0 where that was not measured
 	runs  []weighedRun    // the latest, whatever their outcome
 	// outgrew is the peak at which the guard ended it, until it next succeeds.
 	outgrew int64
@@ -41,16 +44,18 @@ func (c *Cost) Add(e Entry) {
 		// It could not have succeeded as it was then, so something has changed.
 		c.runs = slices.DeleteFunc(c.runs, func(r weighedRun) bool { return r.endedAlone })
 	}
-	if e.Failed() { // it may have been cut short, so its time says nothing
+	// A failure may have been cut short, and a watcher runs for as long as its user likes.
+	if e.Failed() || e.GaveWay {
 		return
 	}
 	held := max(e.Held, time.Millisecond)
 	c.Longest = max(c.Longest, held)
 	c.times = appendLatest(c.times, held, timedRuns)
+	c.loads = appendLatest(c.loads, float64(e.CPU)/float64(held), timedRuns)
 }
 
 // appendLatest adds to a list, and drops its oldest to keep it within limit.
-func appendLatest[T time.Duration | weighedRun](list []T, next T, limit int) []T {
+func appendLatest[T time.Duration | float64 | weighedRun](list []T, next T, limit int) []T {
 	if len(list) == limit {
 		list = slices.Delete(list, 0, 1)
 	}
@@ -64,6 +69,18 @@ func (c Cost) Usual() time.Duration {
 		return (sorted[(n-1)/2] + sorted[n/2]) / 2
 	}
 	return 0
+}
+
+// Load is how many processors the command keeps busy, or 0 if it has no usual time. It is the
+// highest of the latest runs, since that run had the least competition.
+//
+// If no entry has a processor time, the load is infinite, so that the next run has the
+// processors to itself. Otherwise it would learn its load in a crowd, and that would stay too low.
+func (c Cost) Load() float64 {
+	if len(c.loads) == 0 {
+		return 0
+	}
+	return cmp.Or(slices.Max(c.loads), math.Inf(1))
 }
 
 // Measured reports whether a recent run is known to have gone to its end, and has a

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,9 +24,12 @@ type Entry struct {
 	Waited      time.Duration // before StartedAt
 	Held        time.Duration // after StartedAt
 	Peak        int64         // bytes, or 0 if not measured
+	CPU         time.Duration // processor time, or 0 if not measured
 	ExitCode    *int          // nil if the holder could not know it
 	OutOfMemory bool          // the guard ended its command
 	EndedAlone  bool          // and no other run was the cause
+	Signalled   bool          // a signal to end was passed on to its command
+	GaveWay     bool          // Held ends there, and its command ran on
 }
 
 // EndedAt is when it gave the lock back.
@@ -36,7 +40,17 @@ func (e Entry) Succeeded() bool { return e.ExitCode != nil && !e.Failed() }
 
 // Failed reports whether it is known not to have. With no exit code, an entry has
 // neither succeeded nor failed.
-func (e Entry) Failed() bool { return e.OutOfMemory || e.ExitCode != nil && *e.ExitCode != 0 }
+func (e Entry) Failed() bool {
+	return e.OutOfMemory || e.Signalled || e.ExitCode != nil && *e.ExitCode != 0
+}
+
+// CutShort reports whether the work failed only because somebody ended it. Ctrl-C can reach a
+// command without passing through us, and shows in its exit code.
+func (e Entry) CutShort() bool {
+	const hangUp, interrupt, terminate = 128 + 1, 128 + 2, 128 + 15
+	endedBySignal := e.ExitCode != nil && slices.Contains([]int{hangUp, interrupt, terminate}, *e.ExitCode)
+	return !e.OutOfMemory && (e.Signalled || endedBySignal)
+}
 
 // entryJSON is an Entry as its line has it. The keys come first, so that a reader can skip
 // a line unparsed.
@@ -50,10 +64,13 @@ type entryJSON struct {
 	HeldMs      *int64 `json:"heldMs"` // a line without it is no entry
 	PeakBytes   *int64 `json:"peakBytes"`
 	ExitCode    *int   `json:"exitCode"`
+	CPUMs       int64  `json:"cpuMs,omitempty"`
 	Folder      string `json:"folder,omitempty"` // a worktree may be gone by the time that anyone asks
 	Hold        int    `json:"hold,omitempty"`
 	OutOfMemory bool   `json:"outOfMemory,omitempty"`
 	EndedAlone  bool   `json:"endedAlone,omitempty"`
+	Signalled   bool   `json:"signalled,omitempty"`
+	GaveWay     bool   `json:"gaveWay,omitempty"`
 }
 
 func (e Entry) encode() []byte {
@@ -71,6 +88,9 @@ func (e Entry) encode() []byte {
 		Hold:        e.Hold,
 		OutOfMemory: e.OutOfMemory,
 		EndedAlone:  e.EndedAlone,
+		CPUMs:       e.CPU.Milliseconds(),
+		Signalled:   e.Signalled,
+		GaveWay:     e.GaveWay,
 	}
 	if e.Peak > 0 {
 		doc.PeakBytes = &e.Peak
@@ -113,6 +133,9 @@ func decode(line []byte) (Entry, bool) {
 		ExitCode:    doc.ExitCode,
 		OutOfMemory: doc.OutOfMemory,
 		EndedAlone:  doc.EndedAlone,
+		CPU:         record.Duration(doc.CPUMs),
+		Signalled:   doc.Signalled,
+		GaveWay:     doc.GaveWay,
 	}
 	if doc.PeakBytes != nil {
 		e.Peak = max(0, min(*doc.PeakBytes, 1<<50))

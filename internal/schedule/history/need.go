@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"io"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/heavylock/heavy-lock/internal/system/safefile"
 )
@@ -89,6 +91,22 @@ func (e *Estimator) Need(budget int64) int64 {
 		family.add(cost)
 	}
 	return need(e.Cost(), family, budget)
+}
+
+// Work returns how many processors the command keeps busy, and for how long. A new command
+// takes the highest load and the median time of its family. With no family, both are 0.
+func (e *Estimator) Work() (load float64, length time.Duration) {
+	if own := e.Cost(); own.Usual() > 0 {
+		return own.Load(), own.Usual()
+	}
+	var family Cost
+	for _, relative := range e.costs {
+		if relative.Usual() > 0 {
+			family.times = append(family.times, relative.Usual())
+			family.loads = append(family.loads, slices.Max(relative.loads))
+		}
+	}
+	return family.Load(), family.Usual()
 }
 
 // relatives is what the commands of a family say of one that has not succeeded.

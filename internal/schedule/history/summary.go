@@ -16,49 +16,69 @@ type Summary struct {
 type Total struct {
 	Subject
 	Runs         int
-	Failed       int
+	Failed       int // other than those that were cut short
+	CutShort     int
 	Usual        time.Duration // 0 if every run failed
 	Held         time.Duration
 	Peak         int64
 	OthersWaited time.Duration
 	Need         int64 // what its next run would be allowed, by the whole history
 
-	inPeriod Cost
-	always   Cost
+	Running, Waiting int // how many of its runs are doing that now
+	// NeverSucceeded says that its runs, in the whole history, have all failed or been cut short.
+	NeverSucceeded bool
+
+	ended, failures int // in the whole history
+	inPeriod        Cost
+	always          Cost
 }
 
-// Summarise totals the entries and the waits that ended at since or later. The entries
-// must be the whole history, oldest first. budget is the one that needs are shares of.
-func Summarise(entries []Entry, waits []Wait, since time.Time, budget int64) Summary {
+// Present is the runs that have not ended, as entries that end now. A waiter's has only a wait.
+type Present struct{ Running, Waiting []Entry }
+
+// Summarise totals the entries and the waits that ended at since or later, and those of the
+// present. The entries must be the whole history, oldest first. budget is the one that needs
+// are shares of.
+func Summarise(entries []Entry, waits []Wait, present Present, since time.Time, budget int64) Summary {
 	var summary Summary
 	for _, w := range waits {
 		if !w.Began.Add(w.Lasted).Before(since) {
 			summary.GaveUp++
 		}
 	}
-	caused := waitingCaused(entries, waits)
+
 	var all []*Total
 	byKey := map[int64]*Total{}
-	for i, e := range entries {
-		total := byKey[e.Key]
-		if total == nil {
-			total = &Total{}
-			byKey[e.Key] = total
-			all = append(all, total)
+	totalOf := func(e Entry) *Total {
+		if byKey[e.Key] == nil {
+			byKey[e.Key] = &Total{Subject: e.Subject}
+			all = append(all, byKey[e.Key])
 		}
-		folder := cmp.Or(e.Folder, total.Folder)
-		total.Subject = e.Subject
-		total.Folder = folder
-		total.always.Add(e)
+		return byKey[e.Key]
+	}
+	caused := waitingCaused(slices.Concat(entries, present.Running, present.Waiting), waits)
+	for i, e := range entries {
+		total := totalOf(e)
+		total.addToWholeHistory(e)
 		if !e.EndedAt().Before(since) {
 			total.add(e, caused[i])
 		}
 	}
+	for i, e := range present.Running {
+		total := totalOf(e)
+		total.Running++
+		total.Held += e.Held
+		total.OthersWaited += caused[len(entries)+i]
+	}
+	for _, e := range present.Waiting {
+		totalOf(e).Waiting++
+	}
 	setNeeds(all, budget)
 
 	for _, total := range all {
-		if total.Runs > 0 {
+		if total.Runs+total.Running+total.Waiting > 0 {
 			total.Usual = total.inPeriod.Usual()
+			total.NeverSucceeded = total.ended > 0 && total.failures == total.ended
 			summary.Commands = append(summary.Commands, total)
 		}
 	}
@@ -68,9 +88,22 @@ func Summarise(entries []Entry, waits []Wait, since time.Time, budget int64) Sum
 	return summary
 }
 
+func (t *Total) addToWholeHistory(e Entry) {
+	folder := cmp.Or(e.Folder, t.Folder)
+	t.Subject = e.Subject
+	t.Folder = folder
+	t.always.Add(e)
+	t.ended++
+	if e.Failed() {
+		t.failures++
+	}
+}
+
 func (t *Total) add(e Entry, caused time.Duration) {
 	t.Runs++
-	if e.Failed() {
+	if e.CutShort() {
+		t.CutShort++
+	} else if e.Failed() {
 		t.Failed++
 	}
 	t.Held += e.Held

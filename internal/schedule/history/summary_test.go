@@ -34,7 +34,7 @@ func TestAPeriodLimitsTheFiguresButNotTheNeed(t *testing.T) {
 	old.ExitCode = new(int)
 	recent := held(1, 100, 110, 0)
 	recent.Peak = 40
-	summary := Summarise([]Entry{old, held(2, 20, 30, 0), recent}, []Wait{{Began: time.Unix(5, 0)}}, time.Unix(50, 0), 1000)
+	summary := Summarise([]Entry{old, held(2, 20, 30, 0), recent}, []Wait{{Began: time.Unix(5, 0)}}, Present{}, time.Unix(50, 0), 1000)
 	require.Zero(t, summary.GaveUp)
 	require.Len(t, summary.Commands, 1)
 	total := summary.Commands[0]
@@ -58,7 +58,7 @@ func TestTheSummarysNeedIsWhatARunWouldBeAllowed(t *testing.T) {
 				OutOfMemory: random.IntN(30) == 0,
 			})
 		}
-		for _, total := range Summarise(entries, nil, time.Time{}, 1000).Commands {
+		for _, total := range Summarise(entries, nil, Present{}, time.Time{}, 1000).Commands {
 			estimator := NewEstimator(total.Subject)
 			for _, e := range entries {
 				estimator.Add(e)

@@ -2,19 +2,22 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
 
-// A Load is a run that has the lock, as the guard sees it.
+// A Load is a run that has the lock or has given way, as the guard sees it.
 type Load struct {
 	Use       int64 // bytes, now
 	Need      int64 // the bytes that were allowed for it
 	NeedGiven bool  // the user gave Need, which was not learned
-	Alone     bool
-	Began     time.Time
-	Guarded   bool // when it is named, it can end half of what it uses
-	Ending    bool // it is ending its command now
+	Unplanned bool  // nothing was allowed for it, so all that it uses is over its need
+	// OutsideBudget says that it counts only for the machine: the budget is for those who have the lock.
+	OutsideBudget bool
+	Began         time.Time
+	Guarded       bool // when it is named, it can end half of what it uses
+	Ending        bool // it is ending its command now
 }
 
 // Memory is what the loads have between them, in bytes.
@@ -38,7 +41,7 @@ const (
 func (m Memory) Limit(loads []Load) int64 {
 	limit := m.Budget
 	for _, load := range loads {
-		if load.NeedGiven {
+		if load.NeedGiven && !load.OutsideBudget {
 			limit = max(limit, load.Need)
 		}
 	}
@@ -49,7 +52,9 @@ func (m Memory) Limit(loads []Load) int64 {
 func (m Memory) overBudget(loads []Load) int64 {
 	over := -m.Limit(loads)
 	for _, load := range loads {
-		over += load.Use
+		if !load.OutsideBudget {
+			over += load.Use
+		}
 	}
 	return over
 }
@@ -66,10 +71,9 @@ func (m Memory) Room(loads []Load) int64 {
 	return room
 }
 
-// excess is how far a load is over its need. One that is alone is over it with all
-// that it uses.
+// excess is how far a load is over its need, which counts for no more than a limit.
 func (l Load) excess(limit int64) int64 {
-	if l.Alone {
+	if l.Unplanned {
 		return l.Use
 	}
 	return l.Use - min(l.Need, limit)
@@ -88,13 +92,21 @@ func Evict(loads []Load, memory Memory) (victim int, why Shortage) {
 	limit := memory.Limit(loads)
 	if over := memory.overBudget(loads); over > 0 {
 		// If those who can be ended have not caused it, ending one would punish the wrong run.
-		if victim, excesses := furthestOver(loads, limit, 0); excesses >= over && !outdone(loads, victim, limit) {
+		inBudget := slices.Clone(loads)
+		for i := range inBudget {
+			if inBudget[i].OutsideBudget {
+				inBudget[i] = Load{}
+			}
+		}
+		victim, excesses := furthestOver(inBudget, limit, 0)
+		if excesses >= over && !outdone(inBudget, victim, limit) {
 			return victim, BudgetShort
 		}
 	}
 	if memory.Short() {
 		matters := memory.Total / 20 // ending less than this would not help
-		if victim, excesses := furthestOver(loads, limit, matters); excesses > 0 {
+		// Runs may differ in their limits, and must all name the same one. So no limit applies.
+		if victim, excesses := furthestOver(loads, math.MaxInt64, matters); excesses > 0 {
 			return victim, MachineShort
 		}
 		if victim, found := youngest(loads, matters); found {

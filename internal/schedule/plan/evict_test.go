@@ -26,7 +26,7 @@ func TestWhoIsEvicted(t *testing.T) {
 		"over its need, within the budget":        {[]Load{guarded(100, 10, 0)}, roomy, 0, NoShortage},
 		"the furthest over, not the largest":      {[]Load{guarded(70, 65, 0), guarded(40, 10, 1)}, roomy, 1, BudgetShort},
 		"not for what an unguarded one did":       {[]Load{{Use: 100, Need: 10}, guarded(20, 10, 1)}, roomy, 0, NoShortage},
-		"one that is alone":                       {[]Load{{Use: 101, Need: 500, Alone: true, Guarded: true}}, roomy, 0, BudgetShort},
+		"one that is alone":                       {[]Load{{Use: 101, Need: 500, Unplanned: true, Guarded: true}}, roomy, 0, BudgetShort},
 		"a given need raises the budget":          {[]Load{{Use: 150, Need: 200, NeedGiven: true, Guarded: true}}, roomy, 0, NoShortage},
 		"a learned need does not":                 {[]Load{guarded(150, 200, 0)}, roomy, 0, BudgetShort},
 		"one at a time":                           {[]Load{{Ending: true}, guarded(200, 10, 0)}, roomy, 0, NoShortage},
@@ -60,7 +60,7 @@ func randomLoads(random *rand.Rand) []Load {
 			Use:       random.Int64N(300),
 			Need:      1 + random.Int64N(400),
 			NeedGiven: random.IntN(4) == 0,
-			Alone:     len(loads) == 1 && random.IntN(3) > 0,
+			Unplanned: len(loads) == 1 && random.IntN(3) > 0,
 			Guarded:   random.IntN(4) > 0,
 			Began:     noon.Add(time.Duration(random.IntN(5)) * time.Second),
 		}
@@ -88,7 +88,7 @@ func TestPropertiesOfEviction(t *testing.T) {
 		require.Equal(t, use > limit || machineShort, memory.Room(loads) < 0, "seed %d", seed)
 
 		victim, why := Evict(loads, memory)
-		if len(loads) == 1 && loads[0].Alone && loads[0].Guarded && use > memory.Budget {
+		if len(loads) == 1 && loads[0].Unplanned && loads[0].Guarded && use > memory.Budget {
 			met["alone and over the budget"]++
 			require.Equal(t, use > limit, why == BudgetShort, "seed %d: only a given need spares it", seed)
 		}
@@ -108,8 +108,8 @@ func TestPropertiesOfEviction(t *testing.T) {
 			met["machine"]++
 			require.True(t, machineShort, "seed %d", seed)
 			require.GreaterOrEqual(t, loads[victim].Use, int64(50), "seed %d: ending it would not help", seed)
-			anotherIsOver := slices.ContainsFunc(loads, func(l Load) bool { return l.Guarded && over(l) > 0 && l.Use >= 50 })
-			require.False(t, over(loads[victim]) <= 0 && anotherIsOver, "seed %d", seed)
+			anotherIsOver := slices.ContainsFunc(loads, func(l Load) bool { return l.Guarded && l.Use > l.Need && l.Use >= 50 })
+			require.False(t, loads[victim].Use <= loads[victim].Need && anotherIsOver, "seed %d", seed)
 		}
 		require.True(t, loads[victim].Guarded, "seed %d", seed)
 		loads[victim].Ending = true
@@ -120,4 +120,17 @@ func TestPropertiesOfEviction(t *testing.T) {
 	for name, times := range met {
 		require.Greater(t, times, 200, name)
 	}
+}
+
+func TestARunThatGaveWayCountsForTheMachineAndNotForTheBudget(t *testing.T) {
+	loads := []Load{
+		{Use: 120, Need: 200, NeedGiven: true, Guarded: true},
+		{Use: 600, Need: 590, Guarded: true, OutsideBudget: true},
+		{Use: 250, Need: 10, Guarded: true, OutsideBudget: true},
+	}
+	_, why := Evict(loads, Memory{Budget: 200, Machine: Machine{Total: 1000, Available: 500}})
+	require.Equal(t, NoShortage, why)
+	victim, why := Evict(loads, Memory{Budget: 200, Machine: Machine{Total: 1000, Available: 1}})
+	require.Equal(t, MachineShort, why)
+	require.Equal(t, 2, victim, "it has grown the most")
 }

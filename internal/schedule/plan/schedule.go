@@ -20,6 +20,10 @@ type Job struct {
 	Usual   time.Duration // how long it takes, or 0 if that is not known
 	Longest time.Duration // the longest that it has taken, or 0
 
+	Processors float64       // how many it may use; 0 leaves them out of its plan
+	Load       float64       // how many of them it keeps busy, or 0 if that is not known
+	Length     time.Duration // Usual, or else a guess at it, or 0
+
 	Began   time.Time // when it got the lock, if it has
 	Use     int64     // the bytes that it uses now, if it has the lock
 	Stopped bool      // it waits, and cannot use a turn
@@ -52,6 +56,7 @@ const (
 	OverBudget           // its need does not fit in the budget
 	NoMemory             // its need does not fit in the machine
 	UnderPressure        // the machine is working hard to make room already
+	NoProcessors         // it and those that run would slow each other too much
 	WindingDown          // the shared hold has reached ShareLimit
 	NotFirst             // it would delay the first in line
 	KeptPlace            // it would delay a job that is away
@@ -114,6 +119,7 @@ func Schedule(scene Scene) []Start {
 // A simulation is the jobs that run at one moment of a schedule.
 type simulation struct {
 	now     time.Time
+	present time.Time // the scene's Now, which does not move
 	opened  time.Time // as in Scene
 	room    int64     // what the jobs may take between them before memory runs out
 	pressed bool      // until something ends, nothing may start beside it
@@ -121,7 +127,7 @@ type simulation struct {
 }
 
 func newSimulation(scene Scene) *simulation {
-	sim := &simulation{now: scene.Now, opened: scene.Opened, room: scene.Available, pressed: scene.Pressure >= Warning}
+	sim := &simulation{now: scene.Now, present: scene.Now, opened: scene.Opened, room: scene.Available, pressed: scene.Pressure >= Warning}
 	for _, job := range scene.Running {
 		sim.add(job)
 		sim.room += job.Use
@@ -244,6 +250,8 @@ func (s *simulation) refuses(job Job) Reason {
 		return NoMemory
 	case s.pressed:
 		return UnderPressure
+	case !processorsSuffice(job, s.running, s.present):
+		return NoProcessors
 	}
 	return MayStart
 }

@@ -33,6 +33,8 @@ type Pace struct {
 	HungUnknown time.Duration
 	// Idle is how long a command must use almost no processor time to count as idle.
 	Idle time.Duration
+	// Stalled is how long a command that looks hung must start no process to count as stalled.
+	Stalled time.Duration
 }
 
 // UsualPace is the pace of every run outside a test.
@@ -45,6 +47,7 @@ func UsualPace() Pace {
 		HungKnown:   time.Minute,
 		HungUnknown: 15 * time.Minute,
 		Idle:        30 * time.Second,
+		Stalled:     time.Minute,
 	}
 }
 

@@ -2,6 +2,9 @@ package memory
 
 import (
 	"bytes"
+	"fmt"
+	"iter"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -55,7 +58,7 @@ func (m machine) spareZFSCache() int64 {
 
 // A cgroupVersion names the files of one version of cgroups.
 type cgroupVersion struct {
-	mount       string
+	quotaFiles  []string // which have the processor time that is allowed, and then its period
 	limitFiles  []string
 	usageFile   string
 	reclaimable []string // the keys in memory.stat of what the kernel can take back
@@ -63,14 +66,14 @@ type cgroupVersion struct {
 
 var (
 	version1 = cgroupVersion{
-		mount:       "/sys/fs/cgroup/memory",
+		quotaFiles:  []string{"cpu.cfs_quota_us", "cpu.cfs_period_us"},
 		limitFiles:  []string{"memory.limit_in_bytes"},
 		usageFile:   "memory.usage_in_bytes",
 		reclaimable: []string{"total_active_file", "total_inactive_file"},
 	}
 	// Past memory.high nothing is killed, but everything in the group crawls.
 	version2 = cgroupVersion{
-		mount:       "/sys/fs/cgroup",
+		quotaFiles:  []string{"cpu.max"},
 		limitFiles:  []string{"memory.max", "memory.high"},
 		usageFile:   "memory.current",
 		reclaimable: []string{"active_file", "inactive_file", "slab_reclaimable"},
@@ -95,39 +98,66 @@ func (g cgroup) used() int64 {
 }
 
 // limitedCgroups returns those of this process's cgroups, and of the ones above
-// them, that have a limit.
+// them, that have a limit on memory.
 func (m machine) limitedCgroups() (groups []cgroup) {
-	for _, line := range strings.Split(string(procfs.Read(string(m)+"/proc/self/cgroup")), "\n") {
-		fields := strings.SplitN(line, ":", 3) // id, controllers, path
-		switch {
-		case len(fields) < 3:
-		case fields[1] == "":
-			groups = append(groups, m.limitsFrom(&version2, fields[2])...)
-		case slices.Contains(strings.Split(fields[1], ","), "memory"):
-			groups = append(groups, m.limitsFrom(&version1, fields[2])...)
-		}
-	}
-	return groups
-}
-
-// limitsFrom goes from a cgroup's path up to the root. In a container the lower
-// folders may be missing, and the top one be the container's own.
-func (m machine) limitsFrom(version *cgroupVersion, path string) (groups []cgroup) {
 	const none = 1 << 60 // version 1 shows no limit as a huge one
-	path = filepath.Clean("/" + path)
-	for {
-		group := cgroup{version: version, folder: string(m) + version.mount + path, limit: none}
+	for folder, version := range m.cgroups("memory") {
+		group := cgroup{version: version, folder: folder, limit: none}
 		for _, name := range version.limitFiles {
-			if limit := procfs.NumberAfter(procfs.Read(group.folder+"/"+name), ""); limit > 0 {
+			if limit := procfs.NumberAfter(procfs.Read(folder+"/"+name), ""); limit > 0 {
 				group.limit = min(group.limit, limit)
 			}
 		}
 		if group.limit < none {
 			groups = append(groups, group)
 		}
-		if path == "/" {
-			return groups
+	}
+	return groups
+}
+
+func processorQuota() float64 { return machine("").processorQuota() }
+
+// processorQuota returns the lowest quota of the cgroups around this process, or infinity.
+func (m machine) processorQuota() float64 {
+	lowest := math.Inf(1)
+	for folder, version := range m.cgroups("cpu") {
+		var text []byte
+		for _, name := range version.quotaFiles {
+			text = append(text, procfs.Read(folder+"/"+name)...)
 		}
-		path = filepath.Dir(path)
+		var quota, period float64
+		if _, err := fmt.Sscan(string(text), &quota, &period); err == nil && quota > 0 { // no quota is "max", or -1
+			lowest = min(lowest, quota/period)
+		}
+	}
+	return lowest
+}
+
+// cgroups yields the folders of this process's cgroups for a controller, each followed by those
+// above it. In a container the lower folders may be missing, and the top one be the container's own.
+func (m machine) cgroups(controller string) iter.Seq2[string, *cgroupVersion] {
+	return func(yield func(string, *cgroupVersion) bool) {
+		for _, line := range strings.Split(string(procfs.Read(string(m)+"/proc/self/cgroup")), "\n") {
+			fields := strings.SplitN(line, ":", 3) // id, controllers, path
+			if len(fields) < 3 {
+				continue
+			}
+			mount := string(m) + "/sys/fs/cgroup"
+			version := &version2
+			if slices.Contains(strings.Split(fields[1], ","), controller) {
+				mount += "/" + controller
+				version = &version1
+			} else if fields[1] != "" {
+				continue
+			}
+			for path := filepath.Clean("/" + fields[2]); ; path = filepath.Dir(path) {
+				if !yield(mount+path, version) {
+					return
+				}
+				if path == "/" {
+					break
+				}
+			}
+		}
 	}
 }

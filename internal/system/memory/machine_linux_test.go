@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"testing"
@@ -59,4 +60,18 @@ func TestSwapAndTheCacheOfZFS(t *testing.T) {
 	files["proc/self/cgroup"] = "0::/\n"
 	files["sys/fs/cgroup/memory.max"] = "5000\n"
 	require.Equal(t, Figures{Available: 5000}, newMachine(t, files).figures(), "swap does not lift a cgroup's limit")
+}
+
+func TestTheLowestQuotaOfProcessorsBinds(t *testing.T) {
+	for want, files := range map[float64]map[string]string{
+		math.Inf(1): {"proc/self/cgroup": "0::/a\n", "sys/fs/cgroup/a/cpu.max": "max 100000\n"},
+		1.5:         {"proc/self/cgroup": "0::/a/b\n", "sys/fs/cgroup/a/cpu.max": "150000 100000\n", "sys/fs/cgroup/a/b/cpu.max": "400000 100000\n"},
+		3: {
+			"proc/self/cgroup":                     "4:cpu,cpuacct:/a\n",
+			"sys/fs/cgroup/cpu/a/cpu.cfs_quota_us": "-1\n", "sys/fs/cgroup/cpu/a/cpu.cfs_period_us": "100000\n",
+			"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "300000\n", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000\n",
+		},
+	} {
+		require.Equal(t, want, newMachine(t, files).processorQuota())
+	}
 }

@@ -1,8 +1,13 @@
 // Package memory says what the machine has, and what the kernel remembers of a
 // process's peak. The package proctree measures processes while they run.
 //
-// Each system supplies Total, Now, kernelPeaks, StartExpendable and Reprieve.
+// Each system supplies Total, Now, kernelPeaks, processorQuota, StartExpendable and Reprieve.
 package memory
+
+import (
+	"runtime"
+	"sync"
+)
 
 // Figures are what a system says of the machine's memory at one moment. They judge
 // nothing. What a system does not say is zero.
@@ -32,3 +37,7 @@ func (b Baseline) Spike() (bytes int64) {
 	}
 	return bytes
 }
+
+// Processors returns how many this process may use: those that it may run on, or its cgroup's
+// quota if that is less. It is at least 1.
+var Processors = sync.OnceValue(func() float64 { return max(1, min(float64(runtime.NumCPU()), processorQuota())) })

@@ -72,15 +72,16 @@ func Numbered(path string) (numbers []int) {
 
 // Stat is what we use of /proc/PID/stat.
 type Stat struct {
-	State      byte
-	Parent     int
-	Group      int
-	Session    int
-	Flags      int64
-	Faults     int64
-	CPUTicks   int64 // with those of the children that it has waited for
-	Threads    int
-	StartTicks int64 // since the machine's start
+	State         byte
+	Parent        int
+	Group         int
+	Session       int
+	Flags         int64
+	Faults        int64
+	CPUTicks      int64
+	ChildCPUTicks int64 // of the children that it has waited for
+	Threads       int
+	StartTicks    int64 // since the machine's start
 }
 
 // Zombie reports whether the process has ended. One whose first thread has exited
@@ -90,9 +91,18 @@ func (s Stat) Zombie() bool { return s.State == 'X' || s.State == 'Z' && s.Threa
 // Stopped reports whether a signal has stopped the process.
 func (s Stat) Stopped() bool { return s.State == 'T' }
 
+// Runnable reports whether the thread works, or waits for a processor.
+func (s Stat) Runnable() bool { return s.State == 'R' }
+
 // ReadStat reads /proc/PID/stat.
-func ReadStat(pid int) (Stat, error) {
-	path := Path(pid, "stat")
+func ReadStat(pid int) (Stat, error) { return readStat(Path(pid, "stat")) }
+
+// ReadThreadStat reads the same of one thread.
+func ReadThreadStat(pid, thread int) (Stat, error) {
+	return readStat(Path(pid, "task/"+strconv.Itoa(thread)+"/stat"))
+}
+
+func readStat(path string) (Stat, error) {
 	data, err := read(path)
 	if err != nil {
 		return Stat{}, err
@@ -108,14 +118,15 @@ func ReadStat(pid int) (Stat, error) {
 		return n
 	}
 	return Stat{
-		State:      fields[0][0],
-		Parent:     int(field(4)),
-		Group:      int(field(5)),
-		Session:    int(field(6)),
-		Flags:      field(9),
-		Faults:     field(10) + field(12),
-		CPUTicks:   field(14) + field(15) + field(16) + field(17),
-		Threads:    int(field(20)),
-		StartTicks: field(22),
+		State:         fields[0][0],
+		Parent:        int(field(4)),
+		Group:         int(field(5)),
+		Session:       int(field(6)),
+		Flags:         field(9),
+		Faults:        field(10) + field(12),
+		CPUTicks:      field(14) + field(15),
+		ChildCPUTicks: field(16) + field(17),
+		Threads:       int(field(20)),
+		StartTicks:    field(22),
 	}, nil
 }

@@ -61,6 +61,9 @@ func (t *Tree) beginEnding() {
 	}
 }
 
+// isWholeGroup reports whether the tree has a group, of which every process may be signalled.
+func (t *Tree) isWholeGroup() bool { return t.scope.Group != 0 && !t.hasOtherRuns }
+
 // isGone reports whether the last look found nothing that could be ended.
 func (t *Tree) isGone() bool {
 	for pid := range t.members {

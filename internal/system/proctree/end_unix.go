@@ -20,7 +20,7 @@ func (t *Tree) groupLives() bool {
 // heavy-lock is in the group and passes it on, so nobody gets it twice.
 func (t *Tree) terminate() {
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} {
-		if t.scope.Group != 0 {
+		if t.isWholeGroup() {
 			t.signalGroup(sig)
 		} else {
 			t.signalEach(sig)
@@ -33,7 +33,7 @@ func (t *Tree) terminate() {
 func (t *Tree) kill() {
 	t.signalEach(syscall.SIGSTOP)
 	t.refresh(newWalk())
-	if t.scope.Group != 0 {
+	if t.isWholeGroup() {
 		t.signalGroup(syscall.SIGKILL)
 	}
 	t.signalEach(syscall.SIGKILL)

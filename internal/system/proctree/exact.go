@@ -85,7 +85,9 @@ func (m *Meter) lookAgain(all []*examination) {
 		if !lives || now.started != e.before.started {
 			now = process{started: e.before.started}
 		}
-		now.cpu = e.before.cpu // which is for the next sample to count
+		// The time that it has used since is for the next sample to count.
+		now.cpu = e.before.cpu
+		now.childCPU = e.before.childCPU
 		m.members[e.pid] = now
 	}
 }

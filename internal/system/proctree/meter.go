@@ -2,6 +2,7 @@ package proctree
 
 import (
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -11,7 +12,9 @@ type Meter struct {
 	// Rough spares the exact readings, for a caller that has no use for Usage.Bytes.
 	Rough   bool
 	members map[int]process // of all the trees, at the last sample
+	newPIDs []int           // those of members that the sample before did not have
 	cpu     time.Duration
+	reaped  time.Duration // see reapedCPU
 
 	readings map[int]reading // the last exact one of each process
 	ration   ration
@@ -22,6 +25,7 @@ type Usage struct {
 	Bytes   int64         // what the machine cannot take back; an estimate between exact readings
 	Unseen  int64         // how many more they may use, which only an exact reading would show
 	CPU     time.Duration // the processor time that has been seen since the first sample
+	Started bool          // a process has been started since the last sample
 	Stopped bool          // a signal has stopped one of the processes
 	Partial bool          // the system will not say what one of them uses
 	Work    int           // about how many files or calls the sample took
@@ -31,21 +35,65 @@ type Usage struct {
 func (m *Meter) Sample(trees ...*Tree) Usage {
 	w := newWalk()
 	members := make(map[int]process, len(m.members))
-	var groupsCPU time.Duration
+	var groupsCPU, reaped time.Duration
 	for _, tree := range trees {
 		tree.refresh(w)
 		maps.Copy(members, tree.members)
 		groupsCPU += groupCPU(tree.scope.Group)
+		if tree.scope.Adopted {
+			reaped = reapedCPU()
+		}
 	}
+	started := m.countWork(members, reaped)
 	usage := m.measure(members)
-	usage.CPU = max(usage.CPU, groupsCPU)
+	usage.Started = started
+	usage.CPU = max(m.cpu, groupsCPU)
 	usage.Work = w.work
 	return usage
 }
 
-func (m *Meter) measure(members map[int]process) (usage Usage) {
+// countWork adds the processor time since the last sample, and reports whether a process has
+// been started meanwhile.
+//
+// A process that ends leaves its time to the parent that waits for it, so the sum over all of
+// them grows by just what was used, even by those that no sample saw. But if nobody waits for
+// it, its time drops out of that sum. Then the living processes' own time is the better figure.
+func (m *Meter) countWork(members map[int]process, reaped time.Duration) (started bool) {
+	var byTheLiving time.Duration
+	byAll := reaped - m.reaped
+	m.reaped = reaped
+	m.newPIDs = nil
+	for _, old := range m.members {
+		byAll -= old.cpu + old.childCPU
+	}
 	for pid, p := range members {
-		m.cpu += max(0, p.cpu-m.members[pid].cpu)
+		old, known := m.members[pid]
+		switch {
+		case !known && pid == self(): // its past is not the hold's
+			continue
+		case !known:
+			m.newPIDs = append(m.newPIDs, pid)
+		}
+		started = started || !known || p.childCPU > old.childCPU
+		byTheLiving += max(0, p.cpu-old.cpu)
+		byAll += p.cpu + p.childCPU
+	}
+	m.cpu += max(byTheLiving, byAll)
+	return started
+}
+
+// runnable reports whether a process of the last sample wants a processor now, and whether
+// one that was new in that sample does. It leaves out this process, which is at work asking.
+func (m *Meter) runnable() (anyProcess, newProcess bool) {
+	wantsProcessor := func(pid int) bool { return pid != self() && hasRunnableThread(pid, m.members[pid]) }
+	if slices.ContainsFunc(m.newPIDs, wantsProcessor) {
+		return true, true
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m.members)), wantsProcessor), false
+}
+
+func (m *Meter) measure(members map[int]process) (usage Usage) {
+	for _, p := range members {
 		usage.Stopped = usage.Stopped || p.stopped
 		usage.Partial = usage.Partial || p.hidden
 	}
@@ -57,7 +105,6 @@ func (m *Meter) measure(members map[int]process) (usage Usage) {
 		usage.Bytes = m.bytes()
 		usage.Unseen = m.unseen()
 	}
-	usage.CPU = m.cpu
 	return usage
 }
 

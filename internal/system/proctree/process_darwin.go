@@ -13,7 +13,9 @@ import (
 // The calls of proc_info and their arguments, from XNU's sys/proc_info.h.
 const (
 	callListPIDs  = 1
+	callPIDInfo   = 2
 	callPIDRusage = 9
+	taskInfo      = 4 // PROC_PIDTASKINFO
 	inGroup       = 2 // PROC_PGRP_ONLY
 	ofParent      = 6 // PROC_PPID_ONLY
 	rusageV1      = 1
@@ -43,6 +45,10 @@ var secondsPerTick = sync.OnceValue(func() float64 {
 	return 1 / float64(frequency)
 })
 
+func fromTicks(ticks uint64) time.Duration {
+	return time.Duration(float64(ticks) * secondsPerTick() * float64(time.Second))
+}
+
 func examine(pid int) (process, bool) {
 	state, err := proc.Stat(pid)
 	if pid <= 0 || err == nil && state.Zombie {
@@ -52,16 +58,16 @@ func examine(pid int) (process, bool) {
 	var info rusageInfo
 	//nolint:staticcheck // x/sys has no wrapper for this call
 	_, _, errno := unix.Syscall6(unix.SYS_PROC_INFO, callPIDRusage, uintptr(pid), rusageV1, 0, uintptr(unsafe.Pointer(&info)), 0)
-	ticks := info.userTime + info.systemTime + info.childUserTime + info.childSystemTime
 	return process{
-		started: info.startTime,
-		parent:  state.Parent,
-		group:   state.Group,
-		stopped: state.Stopped,
-		hidden:  errno != 0,
-		forked:  state.Forked,
-		cpu:     time.Duration(float64(ticks) * secondsPerTick() * float64(time.Second)),
-		bytes:   info.physFootprint,
+		started:  info.startTime,
+		parent:   state.Parent,
+		group:    state.Group,
+		stopped:  state.Stopped,
+		hidden:   errno != 0,
+		forked:   state.Forked,
+		cpu:      fromTicks(info.userTime + info.systemTime),
+		childCPU: fromTicks(info.childUserTime + info.childSystemTime),
+		bytes:    info.physFootprint,
 	}, err == nil || errno == 0
 }
 
@@ -93,4 +99,18 @@ func newChildLister() childLister {
 	}
 }
 
-func groupMembers(group int) []int { return listPIDs(inGroup, group) }
+func newGroupLister() groupLister {
+	return func(group int) (members []int, work int) { return listPIDs(inGroup, group), 3 }
+}
+
+func hasRunnableThread(pid int, _ process) bool {
+	var info struct { // struct proc_taskinfo, from sys/proc_info.h
+		_       [6]uint64
+		_       [10]int32
+		running int32 // threads in TH_RUN, which includes those on a run queue
+		_       int32
+	}
+	//nolint:staticcheck // x/sys has no wrapper for this call
+	_, _, _ = unix.Syscall6(unix.SYS_PROC_INFO, callPIDInfo, uintptr(pid), taskInfo, 0, uintptr(unsafe.Pointer(&info)), unsafe.Sizeof(info))
+	return info.running > 0
+}

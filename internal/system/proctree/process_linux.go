@@ -3,6 +3,7 @@ package proctree
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -31,6 +32,8 @@ func examine(pid int) (process, bool) {
 		stopped:      stat.Stopped(),
 		forked:       stat.Flags&forkedWithoutExec != 0 || !detailed, // gVisor has no flags, so any may be
 		cpu:          time.Duration(stat.CPUTicks) * time.Second / procfs.TicksPerSecond,
+		childCPU:     time.Duration(stat.ChildCPUTicks) * time.Second / procfs.TicksPerSecond,
+		runnable:     stat.Runnable(),
 		bytes:        bytes,
 		mappedBytes:  mappedBytes,
 		faultedBytes: stat.Faults * int64(os.Getpagesize()),
@@ -110,21 +113,40 @@ func listChildren(pid int, p process) (children []int, work int) {
 
 func everyPID() []int { return procfs.Numbered("/proc") }
 
-// groupMembers asks for every process's group, which takes no file. That does not
+// newGroupLister asks for every process's group, once, which takes no file. That does not
 // work with a foreign /proc.
-func groupMembers(group int) (members []int) {
-	if procIsForeign() {
-		return nil
-	}
-	for _, pid := range everyPID() {
-		if itsGroup, err := unix.Getpgid(pid); err == nil && itsGroup == group {
-			members = append(members, pid)
+func newGroupLister() groupLister {
+	var byGroup map[int][]int
+	return func(group int) (members []int, work int) {
+		if byGroup == nil && !procIsForeign() {
+			work = 20
+			byGroup = map[int][]int{}
+			for _, pid := range everyPID() {
+				if itsGroup, err := unix.Getpgid(pid); err == nil {
+					byGroup[itsGroup] = append(byGroup[itsGroup], pid)
+				}
+			}
 		}
+		return byGroup[group], work
 	}
-	return members
 }
 
-func ownGroupMembers() []int { return groupMembers(unix.Getpgrp()) }
+func hasRunnableThread(pid int, p process) bool {
+	if p.runnable || p.threads == 1 {
+		return p.runnable
+	}
+	return slices.ContainsFunc(procfs.Numbered(procfs.Path(pid, "task")), func(thread int) bool {
+		stat, _ := procfs.ReadThreadStat(pid, thread)
+		return stat.Runnable()
+	})
+}
+
+// reapedCPU returns the time of the children that this process has collected.
+func reapedCPU() time.Duration {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
 
 // hasMark looks in a process's environment. The answer is not settled while the
 // process has yet to exec, or is in the middle of that.

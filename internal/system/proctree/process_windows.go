@@ -51,17 +51,25 @@ func newChildLister() childLister {
 	}
 }
 
-func groupMembers(job int) (members []int) {
+// Windows runs a thread that has been starved for some seconds, so its time shows.
+func hasRunnableThread(int, process) bool { return false }
+
+func newGroupLister() groupLister { return listJob }
+
+func listJob(job int) (members []int, work int) {
 	var list struct { // JOBOBJECT_BASIC_PROCESS_ID_LIST
 		_      uint32
 		listed uint32
 		pids   [2048]uintptr
 	}
+	if job == 0 { // which would mean this process's own
+		return nil, 0
+	}
 	_, _, _ = queryJob.Call(uintptr(job), windows.JobObjectBasicProcessIdList, uintptr(unsafe.Pointer(&list)), unsafe.Sizeof(list), 0)
 	for _, pid := range list.pids[:list.listed] {
 		members = append(members, int(pid))
 	}
-	return members
+	return members, 1
 }
 
 // groupCPU has the time of a job's processes that have ended, which no parent counts here.
@@ -84,7 +92,7 @@ func (t *Tree) groupLives() bool { return true }
 func (t *Tree) terminate()       { t.kill() }
 
 func (t *Tree) kill() {
-	if t.scope.Group != 0 {
+	if t.isWholeGroup() {
 		_ = windows.TerminateJobObject(windows.Handle(t.scope.Group), killedCode)
 		return
 	}

@@ -11,10 +11,11 @@ type Quiet struct {
 	// tolerance is how much processor time beyond quietShare ends a quiet spell.
 	tolerance time.Duration
 
-	since     time.Time
-	sampledAt time.Time
-	cpu       time.Duration // the trees', at that sample
-	excess    time.Duration // what they have used beyond their share, of late
+	since       time.Time
+	sampledAt   time.Time
+	cpu         time.Duration // the trees', at that sample
+	excess      time.Duration // what they have used beyond their share, of late
+	wasRunnable bool          // a process wanted a processor at that sample
 }
 
 // NewQuiet is for trees that began at a time. spell is the length of quiet that the caller
@@ -23,14 +24,25 @@ func NewQuiet(began time.Time, spell time.Duration) Quiet {
 	return Quiet{tolerance: min(100*time.Millisecond, spell/20), since: began, sampledAt: began}
 }
 
-// Update counts a sample that was taken at a time.
-func (q *Quiet) Update(taken time.Time, usage Usage) {
+// Update counts a meter's last sample, which was taken at a time.
+func (q *Quiet) Update(taken time.Time, usage Usage, meter *Meter) {
 	q.excess = max(0, q.excess+usage.CPU-q.cpu-taken.Sub(q.sampledAt)/quietShare)
 	q.cpu = usage.CPU
 	q.sampledAt = taken
 	if q.excess > q.tolerance {
+		q.wasRunnable = false
+		q.Restart()
+		return
+	}
+
+	// Little processor time does not prove that there is nothing to do. A build under nice gets
+	// next to none on a busy machine, but is runnable at every look, and a watcher is not. And
+	// the time of short-lived children is lost if nobody waits for them, but they are caught at work.
+	isRunnable, newChildWorks := meter.runnable()
+	if isRunnable && q.wasRunnable || newChildWorks {
 		q.Restart()
 	}
+	q.wasRunnable = isRunnable
 }
 
 // Restart ends the quiet spell at the last sample.

@@ -5,15 +5,16 @@
 // It may serve other runs, so it is never counted or signalled. A [Meter] measures
 // some trees together.
 //
-// Each system supplies examine, sessionOf, newChildLister, groupMembers, groupCPU,
-// visiblePID, hasMark, everyPID, readExactly, maySignal, and the methods by which a
-// tree is signalled.
+// Each system supplies examine, sessionOf, newChildLister, newGroupLister, groupCPU, reapedCPU,
+// hasRunnableThread, visiblePID, hasMark, everyPID, readExactly, maySignal, and the methods by
+// which a tree is signalled.
 package proctree
 
 import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -55,6 +56,12 @@ func (w Watch) Around(inner Watch) Watch {
 	}
 }
 
+// Spent is what the system says of a command that has ended.
+type Spent struct {
+	Peak int64         // bytes, or 0 if it does not say
+	CPU  time.Duration // with that of the processes that the command has waited for
+}
+
 // Unwatched is the Watch of a caller that has no interest.
 func Unwatched(start func() (Scope, error)) (ended func(), err error) {
 	_, err = start()
@@ -64,15 +71,18 @@ func Unwatched(start func() (Scope, error)) (ended func(), err error) {
 // A process is one live member of a tree, at one moment. A system leaves out what it
 // cannot tell.
 type process struct {
-	started int64 // in the system's own unit; tells a reused pid from the first
-	parent  int
-	group   int
-	session int //nolint:unused,nolintlint // only Linux tells it with the rest
-	threads int //nolint:unused,nolintlint // only Linux lists children by thread
-	stopped bool
-	hidden  bool          // the system will not say what it uses
-	forked  bool          // it has not called exec, so it may have its parent's pages
-	cpu     time.Duration // with that of the children that it has waited for
+	started  int64 // in the system's own unit; tells a reused pid from the first
+	parent   int
+	group    int
+	session  int //nolint:unused,nolintlint // only Linux tells it with the rest
+	threads  int //nolint:unused,nolintlint // only Linux lists children by thread
+	stopped  bool
+	hidden   bool // the system will not say what it uses
+	forked   bool // it has not called exec, so it may have its parent's pages
+	runnable bool // its first thread works, or waits for a processor
+
+	cpu      time.Duration // its own
+	childCPU time.Duration // of the children that it has waited for
 
 	bytes        int64 // swapped out or not; without file-backed pages, and with shared ones in full
 	mappedBytes  int64 // the part of bytes that is in shared mappings
@@ -87,6 +97,9 @@ type Tree struct {
 	session  int
 	members  map[int]process // at the last look
 	unmarked map[int]bool    // pids that are known not to have the Mark
+
+	otherRuns    func() []int // see StopAt; may be nil
+	hasOtherRuns bool         // the last look has met one of them
 
 	ending         bool         // End has been called
 	daemonSessions map[int]bool // at that moment
@@ -109,6 +122,16 @@ func newTree(scope Scope, root int) *Tree {
 	return t
 }
 
+// StopAt keeps some processes out of the tree, with all their descendants. otherRuns gives their
+// pids, and is asked at each look.
+func (t *Tree) StopAt(otherRuns func() []int) { t.otherRuns = otherRuns }
+
+// ownGroup is this process's group, as examine knows it.
+var ownGroup = sync.OnceValue(func() int {
+	own, _ := examine(self())
+	return own.group
+})
+
 // self returns this process's pid, as examine knows it.
 func self() int { return visiblePID(os.Getpid()) }
 
@@ -122,6 +145,9 @@ func (t *Tree) PIDs() []int {
 // another tree.
 func (t *Tree) refresh(w *walk) {
 	w.found = make(map[int]process, len(t.members))
+	if t.otherRuns != nil {
+		w.stopAt(t.otherRuns())
+	}
 	if root, wasMember := t.members[t.root]; wasMember {
 		w.add(t.root, func(p process) bool { return p.started == root.started })
 	}
@@ -135,6 +161,7 @@ func (t *Tree) refresh(w *walk) {
 	// Orphans come last, so that a parent that has died meanwhile has left its own here.
 	t.addOrphans(w)
 	t.members = w.found
+	t.hasOtherRuns = w.hasStopped
 }
 
 // isDaemon judges a process that has lost its parent. Once the tree is being ended there are
@@ -149,22 +176,51 @@ func (t *Tree) isDaemon(pid int, p process) bool {
 
 // addOrphans collects the processes that lost their parent before any look saw them.
 func (t *Tree) addOrphans(w *walk) {
-	switch {
-	case t.scope.Adopted:
+	innerGroups := t.innerGroups(w)
+	if t.scope.Adopted {
 		for _, pid := range w.childrenOf(self(), process{}) {
-			w.add(pid, func(p process) bool { return !t.isDaemon(pid, p) && (p.group == t.root || t.hasMark(pid)) })
+			w.add(pid, func(p process) bool {
+				return !t.isDaemon(pid, p) && (p.group == t.root || innerGroups[p.group] || t.hasMark(pid))
+			})
 		}
-	case t.scope.Group != 0:
-		for _, pid := range groupMembers(t.scope.Group) {
-			w.add(pid, always)
-		}
-	case t.scope.Mark != "":
+		return
+	}
+
+	for group := range innerGroups {
+		w.addGroup(group)
+	}
+	if t.scope.Group != 0 {
+		w.addGroup(t.scope.Group)
+	} else if t.scope.Mark != "" {
 		for _, pid := range w.possibleOrphans(t.ending) {
 			if !w.taken[pid] && t.hasMark(pid) {
 				w.add(pid, func(p process) bool { return !t.isDaemon(pid, p) && !t.hasMark(p.parent) })
 			}
 		}
 	}
+}
+
+// innerGroups returns the process groups that have been made inside the tree, as a nested
+// heavy-lock makes one for its command. It goes by the last look and the present one.
+func (t *Tree) innerGroups(w *walk) map[int]bool {
+	groups := map[int]bool{}
+	for _, members := range []map[int]process{t.members, w.found} {
+		for pid, p := range members {
+			isRootsGroup := t.scope.Group != 0 && p.group == t.root
+			if p.group != 0 && p.group != ownGroup() && !isRootsGroup && sessionOf(pid, p) == t.session {
+				groups[p.group] = true
+			}
+		}
+	}
+	// A group whose leader lives outside the tree is somebody else's, perhaps by a reused pid.
+	maps.DeleteFunc(groups, func(leader int, _ bool) bool {
+		if _, isMember := w.found[leader]; isMember {
+			return false
+		}
+		_, lives := examine(leader)
+		return lives
+	})
+	return groups
 }
 
 // hasMark reports whether a process has the scope's Mark.

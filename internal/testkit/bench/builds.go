@@ -15,12 +15,11 @@ import (
 	"github.com/heavylock/heavy-lock/internal/schedule/history"
 )
 
-// A day of real Go builds, on this module. Two agents rebuild it with the standard
-// library, over and over, until three others have each had their short checks.
+// A day of real Go builds, on this module. Two agents each rebuild it with the standard
+// library, while three others run short checks until the rebuilds have ended.
 const (
-	builders   = 2
-	checkers   = 3
-	checksEach = 6
+	builders = 2
+	checkers = 3
 )
 
 var rebuild = []string{"go", "build", "-a", "-o", os.DevNull, "./cmd/heavy-lock"}
@@ -43,17 +42,21 @@ func (b bench) runGo(l locker, argv []string) time.Duration {
 	return time.Since(began)
 }
 
-// buildDay returns the checks' times, by round.
-func (b bench) buildDay(l locker) (rounds [checksEach]samples) {
-	checking, allChecked := context.WithCancel(context.Background())
-	var building, checks sync.WaitGroup
+// A buildDay is what one such day took.
+type buildDay struct {
+	checks   samples
+	rebuilds time.Duration // until the last had ended
+}
+
+func (b bench) playBuildDay(l locker) (day buildDay) {
+	rebuilding, allRebuilt := context.WithCancel(context.Background())
+	var builds, checks sync.WaitGroup
+	began := time.Now()
 	for range builders {
-		building.Add(1)
+		builds.Add(1)
 		go func() {
-			defer building.Done()
-			for checking.Err() == nil {
-				b.runGo(l, rebuild)
-			}
+			defer builds.Done()
+			b.runGo(l, rebuild)
 		}()
 	}
 	var mu sync.Mutex
@@ -61,19 +64,20 @@ func (b bench) buildDay(l locker) (rounds [checksEach]samples) {
 		checks.Add(1)
 		go func() {
 			defer checks.Done()
-			for round := range checksEach {
+			for round := 0; rebuilding.Err() == nil; round++ {
 				time.Sleep(time.Second + rand.N(2*time.Second))
 				took := b.runGo(l, newCheck(round))
 				mu.Lock()
-				rounds[round].add(took)
+				day.checks.add(took)
 				mu.Unlock()
 			}
 		}()
 	}
+	builds.Wait()
+	day.rebuilds = time.Since(began)
+	allRebuilt()
 	checks.Wait()
-	allChecked()
-	building.Wait()
-	return rounds
+	return day
 }
 
 // forGo returns b with the caller's variables: Go needs its caches and its own settings,
@@ -90,22 +94,22 @@ func (b bench) builds() {
 	for round := range 3 { // to fill Go's cache
 		b.runGo(nil, newCheck(round))
 	}
-	day := func(l locker) samples {
-		rounds := b.buildDay(l)
-		return slices.Concat(rounds[:]...)
-	}
 
-	flock := day(b.flock)
-	first := b.buildDay(b.ours)
-	var bare, later samples
-	for range 2 {
-		later = append(later, day(b.ours)...)
-		bare = append(bare, day(nil)...)
+	flock := b.playBuildDay(b.flock)
+	first := b.playBuildDay(b.ours)
+	b.row("Go builds: a check, on the first day", first.checks.mean(), 0.25*flock.checks.mean(), "ms", fmt.Sprintf("flock %.0f", flock.checks.mean()))
+
+	var checks, rebuilds, bareChecks, bareRebuilds samples
+	for range 3 {
+		day := b.playBuildDay(b.ours)
+		checks = append(checks, day.checks...)
+		rebuilds.add(day.rebuilds)
+		day = b.playBuildDay(nil)
+		bareChecks = append(bareChecks, day.checks...)
+		bareRebuilds.add(day.rebuilds)
 	}
-	firstDay := slices.Concat(first[:]...)
-	b.row("Go builds: a check, on the first day", firstDay.mean(), 0.25*flock.mean(), "ms",
-		fmt.Sprintf("flock %.0f; each agent's first check %.0f, the rest %.0f", flock.mean(), first[0].mean(), slices.Concat(first[1:]...).mean()))
-	b.row("Go builds: a check, on later days", later.mean(), 1.3*bare.mean(), "ms", fmt.Sprintf("no lock %.0f", bare.mean()))
+	b.row("Go builds: a check, on later days", checks.mean(), 0.9*bareChecks.mean(), "ms", fmt.Sprintf("no lock %.0f", bareChecks.mean()))
+	b.row("Go builds: the rebuilds, on later days", rebuilds.mean()/1000, 1.1*bareRebuilds.mean()/1000, "s", fmt.Sprintf("no lock %.1f", bareRebuilds.mean()/1000))
 	entries, err := store.Entries()
 	must(err)
 	ended := slices.DeleteFunc(slices.Clone(entries), func(e history.Entry) bool { return !e.OutOfMemory })

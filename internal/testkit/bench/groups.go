@@ -7,8 +7,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -32,6 +34,7 @@ func (b bench) remembering(n, length int) bench {
 		e.Waited = rand.N(3 * time.Minute)
 		e.Held = rand.N(time.Minute)
 		e.Peak = 8 << 20
+		e.CPU = time.Millisecond
 		e.ExitCode = new(int)
 		e.Command = fmt.Sprintf("%-*s", length, e.Command)
 		e.Cwd = fmt.Sprintf("%-*s", length, e.Cwd)
@@ -134,12 +137,36 @@ func (b bench) history() {
 func (b bench) sharing() {
 	b = b.remembering(history.Keep, 0).with("HEAVY_LOCK_SLOTS=2")
 	member := b.queue(b.ours, b.ours, 0)
-	utf8 := b.with("LC_ALL=C.UTF-8")
-	entries := interleaved(500, utf8.free(b.ours), utf8.free(b.released), utf8.free(b.flock))
+	// Two versions need not share a hold, so each has its own.
+	other := b.remembering(history.Keep, 0).with("HEAVY_PROCESS_LOCK=" + b.dir + "/other")
+	otherMember := other.queue(b.released, b.released, 0)
+	const utf8 = "LC_ALL=C.UTF-8"
+	entries := interleaved(500, b.with(utf8).free(b.ours), other.with(utf8).free(b.released), b.with(utf8).free(b.flock))
+	otherMember.drain()
 	b.noSlower("entering a shared hold", entries[0], entries[1], entries[2], "a free flock")
 	// Beside that member there is one slot, so each hand-off is a leaving and an entering.
 	b.longLine(", shared", 2)
 	member.drain()
+
+	oneSlot := b.with("HEAVY_LOCK_SLOTS=1").drainNewCommands(200)
+	fourSlots := b.with("HEAVY_LOCK_SLOTS=4").drainNewCommands(200)
+	b.row("200 new commands drain, with four slots", fourSlots.Seconds(), 3*oneSlot.Seconds(), "s", fmt.Sprintf("with one slot %.2f", oneSlot.Seconds()))
+}
+
+// drainNewCommands times how long n waiters take to run once the lock is free, if no two
+// have the same command and the history knows none.
+func (b bench) drainNewCommands(n int) time.Duration {
+	b = b.remembering(history.Keep, 0)
+	holder := b.queue(locker{b.ours[0], "--alone", "--"}, nil, 0)
+	var waiters []*exec.Cmd
+	for i := range n {
+		waiters = append(waiters, b.startMany(1, b.ours, "true", strconv.Itoa(i))...)
+	}
+	time.Sleep(time.Second)
+	began := time.Now()
+	holder.drain()
+	waitAll(waiters)
+	return time.Since(began)
 }
 
 // crowds measures what many sharing runs cost while nothing happens.

@@ -14,7 +14,13 @@ import (
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
-var roles = map[string]func(args []string) error{"hold": holdRole, "contend": contendRole, "witness": witnessRole, "run": runRole}
+var roles = map[string]func(args []string) error{
+	"hold":          holdRole,
+	"contend":       contendRole,
+	"witness":       witnessRole,
+	"lockedWitness": lockedWitnessRole,
+	"run":           runRole,
+}
 
 // Main runs a package's tests, or the role that the first argument names: the
 // test binary doubles as the other processes.

@@ -8,12 +8,14 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/heavylock/heavy-lock/heavylock"
 	"github.com/heavylock/heavy-lock/internal/acquire"
 	"github.com/heavylock/heavy-lock/internal/holding"
 )
@@ -23,6 +25,7 @@ const (
 	Alone   = 'a'
 	Sharing = 's'
 	Peer    = 'p'
+	Nested  = 'n' // alone, and started by work that has given way
 )
 
 // The ways in which a witness logs the end of its time with the lock.
@@ -47,16 +50,27 @@ func witnessRole(args []string) error {
 	return appendToLog(string(ended))
 }
 
-// idleWitness is work of a kind that does nothing until its hold gives way, and then
-// runs on for a moment. It must be called before the run with an id starts, and returns
-// the work. If nobody comes to wait, that ends as any other.
+// idleWitness is work of a kind that does nothing until its hold gives way. It then wakes, and
+// starts a locked command with the variables of the hold that it has left. It must be called before
+// the run with an id starts, and returns the work. If nobody comes to wait, that ends as any other.
 func idleWitness(id string, kind string) (work func(*holding.Hold) error) {
 	var end sync.Once
-	over := make(chan error, 1)
-	logEnd := func(how byte) { end.Do(func() { over <- appendToLog(string(how)) }) }
+	var logErr error
+	over := make(chan byte, 1)
+	logEnd := func(how byte) {
+		end.Do(func() {
+			logErr = appendToLog(string(how))
+			over <- how
+		})
+	}
 	run := &Run{}
 	At("gives way", func() error {
 		logEnd(gaveWay)
+		return nil
+	})(run)
+	released := make(chan struct{})
+	At("gave way", func() error {
+		close(released)
 		return nil
 	})(run)
 	observed.Store(id, run)
@@ -66,10 +80,29 @@ func idleWitness(id string, kind string) (work func(*holding.Hold) error) {
 		}
 		defer hold.CountProgram()() // only now can it be seen, and so be idle
 		defer time.AfterFunc(time.Second, func() { logEnd(ended) }).Stop()
-		err := <-over
-		time.Sleep(rand.N(10 * time.Millisecond))
+		if how := <-over; how == ended || logErr != nil {
+			return logErr
+		}
+		<-released
+		return runLockedWitness(hold)
+	}
+}
+
+// runLockedWitness runs work that must be alone, in a process that has a hold's variables.
+func runLockedWitness(hold *holding.Hold) error {
+	self, err := os.Executable()
+	if err != nil {
 		return err
 	}
+	cmd := exec.Command(self, "lockedWitness")
+	cmd.Env = append(os.Environ(), EnvID+"="+hold.ID(), "HEAVY_LOCK_RUN="+hold.Address().String())
+	cmd.Stderr = os.Stderr
+	return cmd.Run()
+}
+
+func lockedWitnessRole([]string) error {
+	opts := heavylock.Options{Stderr: io.Discard, PollInterval: 5 * time.Millisecond}
+	return heavylock.Do(context.Background(), opts, func(context.Context) error { return witnessRole([]string{string(Nested)}) })
 }
 
 func appendToLog(event string) error {

@@ -90,7 +90,7 @@ func (s *session) canServe(ctx context.Context) bool {
 		// may be for that very hold.
 		return acquire.FromContext(ctx) == nil
 	}
-	return s.hasLock()
+	return s.hasLock() && s.handle.HoldGoesOn()
 }
 
 func (s *session) isWaiting() bool {

@@ -89,7 +89,7 @@ func awaitIdleAndWanted(ctx context.Context, tree *proctree.Tree) bool {
 		case <-time.After(pause):
 		}
 		usage := meter.Sample(tree)
-		quiet.Update(time.Now(), usage)
+		quiet.Update(time.Now(), usage, &meter)
 		// Time for which all of Mage was stopped, as by Ctrl-Z, says nothing of the command.
 		if time.Since(due) > idleTurn/2 {
 			quiet.Restart()

@@ -26,10 +26,14 @@ func exitCode(e history.Entry) string {
 	if e.ExitCode == nil {
 		return unknown
 	}
-	if e.OutOfMemory {
-		return strconv.Itoa(*e.ExitCode) + "/guard"
+	code := strconv.Itoa(*e.ExitCode)
+	switch {
+	case e.OutOfMemory:
+		return code + "/guard"
+	case e.Signalled && *e.ExitCode == 0:
+		return code + "/signalled"
 	}
-	return strconv.Itoa(*e.ExitCode)
+	return code
 }
 
 type entryJSON struct {
@@ -41,6 +45,9 @@ type entryJSON struct {
 	PeakBytes   *int64 `json:"peakBytes"`
 	ExitCode    *int   `json:"exitCode"`
 	OutOfMemory bool   `json:"outOfMemory,omitempty"`
+	CPUMs       int64  `json:"cpuMs,omitempty"`
+	Signalled   bool   `json:"signalled,omitempty"`
+	GaveWay     bool   `json:"gaveWay,omitempty"`
 }
 
 // HistoryJSON prints an object for each hold, one a line.
@@ -55,6 +62,9 @@ func HistoryJSON(out io.Writer, entries []history.Entry) error {
 			PeakBytes:   orNull(e.Peak),
 			ExitCode:    e.ExitCode,
 			OutOfMemory: e.OutOfMemory,
+			CPUMs:       e.CPU.Milliseconds(),
+			Signalled:   e.Signalled,
+			GaveWay:     e.GaveWay,
 		}
 		if err := printJSON(out, doc); err != nil {
 			return err

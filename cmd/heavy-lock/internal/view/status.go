@@ -19,7 +19,7 @@ func Status(out io.Writer, seen status.Status) error {
 	}
 	t := newTable(out)
 	t.row(text.Escape(seen.Path) + ": " + state)
-	everyone := slices.Concat(seen.Running, seen.Line)
+	everyone := slices.Concat(seen.Running, seen.Line, seen.GaveWay)
 	if len(everyone) > 0 {
 		t.row("PLACE", "PID", "FOR", "EXPECTED", "MEMORY", "NEED", "FOLDER", "COMMAND")
 	}
@@ -32,6 +32,9 @@ func Status(out io.Writer, seen status.Status) error {
 	}
 	for i, row := range seen.Line {
 		printRow(strconv.Itoa(i+1), row, startCell(row, seen.Now))
+	}
+	for _, row := range seen.GaveWay {
+		printRow("gave way", row, unknown)
 	}
 	if slices.ContainsFunc(everyone, func(row forecast.Row) bool { return row.Terms.Foreign() }) {
 		t.row("* a pid from another pid namespace, such as a sandbox's: it names another process here")

@@ -14,6 +14,7 @@ type statusJSON struct {
 	Holder  *holderJSON   `json:"holder"`
 	Waiters []waiterJSON  `json:"waiters"`
 	Running []runningJSON `json:"running"`
+	GaveWay []runningJSON `json:"gaveWay,omitempty"`
 }
 
 type holderJSON struct {
@@ -66,6 +67,9 @@ func StatusJSON(out io.Writer, seen status.Status) error {
 	}
 	for _, row := range seen.Running {
 		doc.Running = append(doc.Running, newRunningJSON(row))
+	}
+	for _, row := range seen.GaveWay {
+		doc.GaveWay = append(doc.GaveWay, newRunningJSON(row))
 	}
 	return printJSON(out, doc)
 }

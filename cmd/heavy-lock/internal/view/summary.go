@@ -16,7 +16,7 @@ import (
 // settings file.
 func Summary(out io.Writer, summary history.Summary, needs settings.Needs) error {
 	t := newTable(out)
-	t.row("RUNS", "FAILED", "USUAL", "PEAK", "NEED", "OTHERS WAITED", "FOLDER", "COMMAND")
+	t.row("RUNS", "FAILED", "CUT SHORT", "USUAL", "PEAK", "NEED", "OTHERS WAITED", "FOLDER", "COMMAND")
 	var all history.Total
 	for _, c := range summary.Commands {
 		need := presentNeed(c, needs)
@@ -24,16 +24,38 @@ func Summary(out io.Writer, summary history.Summary, needs settings.Needs) error
 		if need.Alone {
 			needCell = "alone"
 		}
-		t.row(strconv.Itoa(c.Runs), strconv.Itoa(c.Failed), span(c.Usual), size(c.Peak), needCell, text.Span(c.OthersWaited),
+		t.row(strconv.Itoa(c.Runs), strconv.Itoa(c.Failed), strconv.Itoa(c.CutShort), span(c.Usual), size(c.Peak), needCell, text.Span(c.OthersWaited),
 			text.Show(c.MainFolder()), text.Show(c.Command)+holdSuffix(c.Hold))
 		all.Runs += c.Runs
 		all.Failed += c.Failed
+		all.CutShort += c.CutShort
 		all.Held += c.Held
 		all.OthersWaited += c.OthersWaited
 	}
-	t.row(fmt.Sprintf("total: %s, %d failed, held for %s; others waited %s, and %s gave up",
-		count(all.Runs, "run"), all.Failed, text.Span(all.Held), text.Span(all.OthersWaited), count(summary.GaveUp, "wait")))
+	t.row(fmt.Sprintf("total: %s, %d failed, %d cut short, held for %s; others waited %s, and %s gave up",
+		count(all.Runs, "run"), all.Failed, all.CutShort, text.Span(all.Held), text.Span(all.OthersWaited), count(summary.GaveUp, "wait")))
+
+	for _, c := range summary.Commands {
+		if state := stateOf(c); state != "" {
+			t.row(fmt.Sprintf("`%s` in %s: %s", text.Show(c.Command), text.Show(c.MainFolder()), state))
+		}
+	}
 	return t.Flush()
+}
+
+// stateOf says what a row's figures do not, or returns "".
+func stateOf(c *history.Total) string {
+	var parts []string
+	if c.Running > 0 {
+		parts = append(parts, fmt.Sprint(c.Running, " running now"))
+	}
+	if c.Waiting > 0 {
+		parts = append(parts, fmt.Sprint(c.Waiting, " waiting now"))
+	}
+	if c.NeverSucceeded {
+		parts = append(parts, "it has never succeeded, so its cost is not known")
+	}
+	return strings.Join(parts, "; ")
 }
 
 // holdSuffix tells the later holds of one Mage process from its first.
@@ -76,6 +98,10 @@ type totalJSON struct {
 	NeedBytes      *int64 `json:"needBytes"`
 	OthersWaitedMs int64  `json:"othersWaitedMs"`
 	Hold           int    `json:"hold,omitempty"`
+	CutShort       int    `json:"cutShort"`
+	Running        int    `json:"running"`
+	Waiting        int    `json:"waiting"`
+	NeverSucceeded bool   `json:"neverSucceeded"`
 }
 
 // SummaryJSON prints an object for each command, one a line.
@@ -91,6 +117,10 @@ func SummaryJSON(out io.Writer, summary history.Summary, needs settings.Needs) e
 			NeedBytes:      orNull(presentNeed(c, needs).Bytes),
 			OthersWaitedMs: c.OthersWaited.Milliseconds(),
 			Hold:           c.Hold,
+			CutShort:       c.CutShort,
+			Running:        c.Running,
+			Waiting:        c.Waiting,
+			NeverSucceeded: c.NeverSucceeded,
 		}
 		if err := printJSON(out, doc); err != nil {
 			return err

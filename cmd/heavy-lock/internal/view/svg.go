@@ -80,7 +80,7 @@ func (p picture) x(t time.Time) float64 { return left + (right-left)*p.axis.at(t
 
 // chooseLanes gives a lane to each of the commands that held the lock longest.
 func (p picture) chooseLanes(entries []history.Entry) (lanes []*lane) {
-	commands := history.Summarise(entries, nil, time.Time{}, 0).Commands
+	commands := history.Summarise(entries, nil, history.Present{}, time.Time{}, 0).Commands
 	slices.SortStableFunc(commands, func(a, b *history.Total) int { return cmp.Compare(b.Held, a.Held) })
 	for i, c := range commands {
 		if i < len(palette) {
