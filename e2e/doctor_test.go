@@ -65,7 +65,7 @@ ok the history can be written
 ok the settings file is sound
 ok a child process can be found and measured
 ok the guard can see .*
-ok the shims in /work/my shims are this build
+ok the shims in /work/my shims run this build
 ok they come before their real programs on PATH
 ok the login shell .*bash has the shims too
 $`, strings.Join(lines, "\n"))
@@ -99,23 +99,23 @@ func TestEachFaultThatTheDoctorFinds(t *testing.T) {
 	}
 	for want, spoil := range map[string]func(p patient){
 		`CI is set.*\n.*unset CI`: func(p patient) { p.set("CI=false") },
-		`the lock .* cannot be written: .*permission denied\n.*sandbox`: func(p patient) { readOnly(p, p.Folder()) },
-		`the lock .* is a folder\n.*HEAVY_PROCESS_LOCK`:                 func(p patient) { p.set("HEAVY_PROCESS_LOCK=" + p.Dir) },
-		`the history cannot be written: .*permission denied\n`:          func(p patient) { readOnly(p, p.History()) },
-		`.*config.toml: slots takes a whole number.*\n`:                 func(p patient) { p.Write(settingsFile, "slots = 0") },
-		`.*does not know: slot\n`:                                       func(p patient) { p.Write(settingsFile, "slot = 2") },
-		`HEAVY_LOCK_CONFIG names .*, which does not exist\n`:            func(p patient) { p.set("HEAVY_LOCK_CONFIG=" + p.In("typo")) },
-		`HEAVY_LOCK_TIMEOUT takes .*\n`:                                 func(p patient) { p.set("HEAVY_LOCK_TIMEOUT=soon") },
-		`.* are another build: job\n.*heavy-lock --shim '.*my shims'\n`: func(p patient) { p.Run("sh", "-c", `echo >>"my shims/job"`) },
-		`.* is damaged\n.*--shim again`:                                 func(p patient) { p.Write("my shims/.heavy-lock-shims.json", "{") },
+		`the lock .* cannot be written: .*permission denied\n.*sandbox`:                  func(p patient) { readOnly(p, p.Folder()) },
+		`the lock .* is a folder\n.*HEAVY_PROCESS_LOCK`:                                  func(p patient) { p.set("HEAVY_PROCESS_LOCK=" + p.Dir) },
+		`the history cannot be written: .*permission denied\n`:                           func(p patient) { readOnly(p, p.History()) },
+		`.*config.toml: slots takes a whole number.*\n`:                                  func(p patient) { p.Write(settingsFile, "slots = 0") },
+		`.*does not know: slot\n`:                                                        func(p patient) { p.Write(settingsFile, "slot = 2") },
+		`HEAVY_LOCK_CONFIG names .*, which does not exist\n`:                             func(p patient) { p.set("HEAVY_LOCK_CONFIG=" + p.In("typo")) },
+		`HEAVY_LOCK_TIMEOUT takes .*\n`:                                                  func(p patient) { p.set("HEAVY_LOCK_TIMEOUT=soon") },
+		`.* are another build: job\n.*heavy-lock --shim '.*my shims' --add 'job test'\n`: func(p patient) { p.Run("rm", "-f", "my shims/job") },
+		`.* is damaged\n.*--shim again`:                                                  func(p patient) { p.Write("my shims/.heavy-lock-shims.json", "{") },
 		`these programs come before their shims on PATH: .*/job\n.*export PATH=`: func(p patient) {
 			p.set("PATH=" + p.plainPath() + ":" + p.In("my shims"))
 		},
-		`these shims in .*my shims are .*\n`: func(p patient) { // reached only through a link
-			p.Run("sh", "-c", `mkdir bin && ln -s "../my shims/job" bin/job && echo >>"my shims/job"`)
+		`.*my shims/job is not a shim any more.*\n`: func(p patient) { // reached only through a link
+			p.Run("sh", "-c", `mkdir bin && ln -s "../my shims/job" bin/job && chmod u+w bin/job && echo >>"my shims/job"`)
 			p.set("PATH=" + p.In("bin") + ":" + p.plainPath())
 		},
-		`the login shell .* does not have .*my shims on PATH\n.*~/.bash_profile: export PATH=`: func(p patient) {
+		`the login shell .* does not have .*my shims on PATH\n.*home/.bash_profile: export PATH=`: func(p patient) {
 			p.Write("home/.bash_profile", `echo "`+p.In("my shims")+`:$PATH"`)
 		},
 		`the login shell .* finds these before their shims: .*/job\n`: func(p patient) {
@@ -124,7 +124,7 @@ func TestEachFaultThatTheDoctorFinds(t *testing.T) {
 		`the login shell .* it ended without running its command\n`:     func(p patient) { p.Write("home/.bash_profile", "exit 0") },
 		`the login shell .* without a temporary file: .*\n.*TMPDIR`:     func(p patient) { p.set("TMPDIR=" + p.In("none")) },
 		`the login shell /no/bash did not give its PATH: .*\n`:          func(p patient) { p.set("SHELL=/no/bash") },
-		`the shim .*/lost has no rule, .*\n.*--add RULE`:                func(p patient) { p.Run("cp", "my shims/job", "my shims/lost") },
+		`the shim .*/lost has no rule, .*\n.*rm -f`:                     func(p patient) { p.Run("cp", "my shims/job", "my shims/lost") },
 		`PATH names .*/my shims with a literal ~, .*\n.*export PATH='/`: func(p patient) { p.set("HOME="+p.Dir, "PATH=~/my shims:"+p.plainPath()) },
 	} {
 		t.Run(want, func(t *testing.T) {

@@ -30,6 +30,18 @@ func TestInstalledFromTheDeb(t *testing.T) {
 	defer s.Run("dpkg", "--purge", "heavy-lock")
 	s.doesItsJob("/usr/bin/heavy-lock")
 
+	a := newAccount(s, "zsh")
+	a.program = "/usr/bin/heavy-lock"
+	a.installGo()
+	a.setUp()
+	a.requireLocksInNewShells()
+	s.Run("dpkg-deb", "--raw-extract", packages+".deb", "upgrade")
+	s.Run("go", append([]string{"-C", locktest.Root(t), "build", "-o", s.In("upgrade/usr/bin/heavy-lock")}, s.upgradedSource()...)...)
+	s.Run("dpkg-deb", "-Znone", "--root-owner-group", "--build", "upgrade")
+	s.Run("dpkg", "--path-include=*", "--install", "upgrade.deb")
+	require.True(t, a.shimLocks("fly"))
+	a.requireLocksInNewShells()
+
 	flags := regexp.MustCompile(`(?m)^  (--[a-z-]+)`).FindAllStringSubmatch(s.Run("/usr/bin/heavy-lock", "--help").Stdout.String(), -1)
 	require.Greater(t, len(flags), 10)
 	page := s.Run("man", "--warnings", "heavy-lock")

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/heavylock/heavy-lock/internal/command/rule"
+	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/testkit/locktest"
 )
 
@@ -61,15 +63,13 @@ func TestAStoredShimFolderKeepsItsRules(t *testing.T) {
 		stored := regexp.MustCompile(`[0-9a-f]{64}`).ReplaceAllString(s.Read("shims.json"), fmt.Sprintf("%x", sha256.Sum256([]byte(oldShim))))
 		s.Write("shims/.heavy-lock-shims.json", stored)
 		s.Write("shims/job", oldShim)
-		rules := func() [][]string {
-			var manifest struct{ Rules [][]string }
-			require.NoError(s.T, json.Unmarshal([]byte(s.Read("shims/.heavy-lock-shims.json")), &manifest))
-			return manifest.Rules
-		}
-		before := rules()
+		var before struct{ Rules []rule.Rule }
+		require.NoError(s.T, json.Unmarshal([]byte(stored), &before))
 
 		s.Run("heavy-lock", "--shim", "shims")
-		require.Subset(s.T, rules(), before)
+		var after shim.Contents
+		require.NoError(s.T, json.Unmarshal([]byte(s.Read("shims/.heavy-lock-shims.json")), &after))
+		require.Subset(s.T, after.AllRules(), before.Rules)
 		held := len(s.entries())
 		s.Run(s.In("shims/job"), "note:a")
 		s.Run(s.In("shims/job"), "note:b")

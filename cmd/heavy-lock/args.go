@@ -158,6 +158,9 @@ func (inv *invocation) readRules(words []string) error {
 		if err != nil {
 			return err
 		}
+		if rule.InstallsBesideItself(r.Program()) {
+			return fmt.Errorf("%s cannot have a shim, since it would take that for itself, and replace other shims or link to it; write: heavy-lock -- %s", r.Program(), r)
+		}
 		inv.rules = append(inv.rules, r)
 	}
 	if inv.has("add") && len(inv.rules) == 0 {

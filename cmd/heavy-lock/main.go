@@ -26,13 +26,13 @@ const (
 )
 
 func main() {
-	s, err := shim.Current()
+	s, args, err := shim.Current()
 	if err != nil {
 		complain(err)
 		exit(exitCannotStart)
 	}
 	if s != nil {
-		actAsShim(s, os.Args[1:])
+		actAsShim(s, args)
 	}
 	inv, err := parse(os.Args[1:])
 	if err != nil || inv.mode == manual.Help || inv.mode == manual.Version {
@@ -58,9 +58,11 @@ func main() {
 		err = doctor.Run(os.Stdout)
 	case manual.Shim:
 		err = installShims(inv)
+	case manual.Setup:
+		err = setUp(inv)
 	case manual.Run:
 		if secondtask.IsWanted() {
-			inv.caller = request.Shim
+			inv.caller = request.Taskfile
 			inv.command, err = secondtask.Complete(inv.command)
 			if err != nil {
 				complain(err)

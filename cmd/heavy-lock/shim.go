@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/setup"
 	"github.com/heavylock/heavy-lock/internal/command/rule"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/command/supervise"
@@ -44,11 +46,14 @@ func installShims(inv invocation) error {
 	if err != nil {
 		return err
 	}
-	var old, rules []rule.Rule
-	err = shim.Install(folder, func(present []rule.Rule) []rule.Rule {
-		old = present
-		rules = newRules(inv, old)
-		return rules
+	change, err := shim.Install(folder, func(old shim.Contents) shim.Contents {
+		switch {
+		case len(inv.rules) == 0:
+			return old.WithUsual()
+		case inv.has("add"):
+			return old.With(inv.rules)
+		}
+		return shim.Contents{}.With(inv.rules)
 	})
 	if errors.Is(err, shim.ErrNoRules) {
 		return errors.New("none of the usual heavy programs is installed; name yours, as in: --shim FOLDER 'go test'")
@@ -57,37 +62,22 @@ func installShims(inv invocation) error {
 		return fmt.Errorf("cannot write the shims: %w", err)
 	}
 
-	if removed := union(rules, old)[len(rules):]; len(removed) > 0 {
+	for _, remark := range change.Remarks() {
+		fmt.Println(text.Escape(remark))
+	}
+	removed := slices.DeleteFunc(change.Before.AllRules(), func(r rule.Rule) bool {
+		return change.After.Has(r) || rule.InstallsBesideItself(r.Program())
+	})
+	if len(removed) > 0 {
 		printRules("These rules were removed; --add would have kept them:", removed)
 	}
+	rules := change.After.AllRules()
 	printRules("These commands take the lock:", rules)
 	if slices.ContainsFunc(rules, rule.Rule.HasSet) {
 		fmt.Println("In these rules:\n  " + strings.Join(rule.Legend(), "\n  "))
 	}
 	_, err = fmt.Printf("Put the shims first on PATH:\n  %s\n", text.Escape(shim.PathLine(folder)))
 	return err
-}
-
-// newRules returns what --shim makes of a folder's rules.
-func newRules(inv invocation, old []rule.Rule) []rule.Rule {
-	switch {
-	case len(inv.rules) == 0:
-		return union(old, shim.Usual())
-	case inv.has("add"):
-		return union(old, inv.rules)
-	}
-	return union(nil, inv.rules)
-}
-
-// union returns rules, followed by each of more that is not there yet.
-func union(rules, more []rule.Rule) []rule.Rule {
-	all := slices.Clone(rules)
-	for _, r := range more {
-		if !slices.ContainsFunc(all, func(other rule.Rule) bool { return slices.Equal(other, r) }) {
-			all = append(all, r)
-		}
-	}
-	return all
 }
 
 func printRules(heading string, rules []rule.Rule) {
@@ -99,4 +89,12 @@ func printRules(heading string, rules []rule.Rule) {
 		}
 		fmt.Println("  " + line)
 	}
+}
+
+// setUp does --setup.
+func setUp(inv invocation) error {
+	if inv.has("remove") {
+		return setup.Remove(os.Stdout)
+	}
+	return setup.Run(os.Stdout)
 }

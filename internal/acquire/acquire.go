@@ -29,6 +29,10 @@ func Acquire(ctx context.Context, req request.Request) (*Handle, error) {
 	// A caller with a path or variables of its own does not go by those of the processes above.
 	tracesAncestors := req.Path == "" && req.Getenv == nil
 	req.Options = req.WithDefaults()
+	if req.Caller == request.Shim {
+		// Agents set CI to turn off a watch mode. A shim is on PATH only because this machine's user put it there.
+		req.Getenv = settings.WithoutCI(req.Getenv)
+	}
 	for {
 		handle, err := joinOrTake(ctx, req, tracesAncestors)
 		if err != nil {

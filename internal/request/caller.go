@@ -11,12 +11,13 @@ const (
 	Library Caller = iota
 	Mage
 	CommandLine
-	// Shim is also the command as our Taskfile runs it: their users can pass no flag.
+	// Shim and Taskfile are the command too, but their users can pass no flag.
 	Shim
+	Taskfile
 )
 
 // IsCommand reports whether the run is a heavy-lock process, and not part of a Go program.
-func (c Caller) IsCommand() bool { return c == CommandLine || c == Shim }
+func (c Caller) IsCommand() bool { return c == CommandLine || c == Shim || c == Taskfile }
 
 // option words the setting of a field of heavylock.Options.
 func (c Caller) option(field string) string {
@@ -31,7 +32,7 @@ func (c Caller) HowToAllow(mebibytes int64) string {
 	switch c {
 	case CommandLine:
 		return fmt.Sprintf("give it a larger need with --memory %dM", mebibytes)
-	case Shim:
+	case Shim, Taskfile:
 		return fmt.Sprintf("run it with HEAVY_LOCK_BUDGET=%dM, or give it that need under [needs] in the settings file", mebibytes)
 	}
 	return "give it a larger need with " + c.option(fmt.Sprintf("Memory: %d << 20", mebibytes))
@@ -42,7 +43,7 @@ func (c Caller) HowToMakeRoom(mebibytes int64) string {
 	switch c {
 	case CommandLine:
 		return c.HowToAllow(mebibytes) + ", or run it with --alone"
-	case Shim:
+	case Shim, Taskfile:
 		return fmt.Sprintf("run it alone with HEAVY_LOCK_SLOTS=1, or give it a need of %dM under [needs] in the settings file", mebibytes)
 	}
 	return c.HowToAllow(mebibytes) + ", or run it with " + c.option("Alone: true")
@@ -53,7 +54,7 @@ func (c Caller) StepsOption(n int) string {
 	switch c {
 	case CommandLine:
 		return fmt.Sprint("--steps ", n)
-	case Shim:
+	case Shim, Taskfile:
 		return fmt.Sprint("HEAVY_LOCK_STEPS=", n)
 	}
 	return c.option(fmt.Sprint("Steps: ", n))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -85,4 +86,27 @@ func explain(bad *toml.DecodeError, data []byte) error {
 	}
 	return fmt.Errorf("line %d, `%s`: %s; put a size, a duration or a rule in plain quotes, and a path with backslashes in single ones",
 		number, line, strings.TrimPrefix(bad.Error(), "toml: "))
+}
+
+// Prepend returns a settings file's bytes with some lines at the top, where they are outside any
+// table. The lines get the file's own encoding and line ending.
+func Prepend(data []byte, lines []string) []byte {
+	mark := ""
+	encoder := encoding.Nop.NewEncoder()
+	for candidate, enc := range map[string]encoding.Encoding{
+		"\xef\xbb\xbf": encoding.Nop,
+		"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+	} {
+		if bytes.HasPrefix(data, []byte(candidate)) {
+			mark = candidate
+			encoder = enc.NewEncoder()
+		}
+	}
+	ending := "\n"
+	if bytes.ContainsRune(data, '\r') {
+		ending = "\r\n"
+	}
+	added, _ := encoder.String(strings.Join(lines, ending) + ending)
+	return append([]byte(mark+added), data[len(mark):]...)
 }

@@ -45,6 +45,16 @@ func Read(getenv func(string) string) (Policy, error) {
 	return p, firstErr
 }
 
+// WithoutCI returns a getenv for a caller to which CI makes no difference.
+func WithoutCI(getenv func(string) string) func(string) string {
+	return func(key string) string {
+		if key == EnvCI {
+			return ""
+		}
+		return getenv(key)
+	}
+}
+
 // apply gives a setting its value. It fails with a *BadValue, and then changes nothing.
 func (p *Policy) apply(setting Setting, typed string, source Source) error {
 	updated := p.Settings

@@ -32,7 +32,10 @@ func asksForHelpOrVersion(a argument) bool {
 	if a.text == "-h" { // to a program that we do not know, -h and a value may be a host
 		return !a.hasValue() || IsUsualProgram(a.program)
 	}
-	return slices.Contains([]string{"--help", "-help", "--version", "-version"}, a.text)
+	if a.text == "--version" { // with a value, it chooses the version of something else
+		return !a.hasValue() || !a.isTools
+	}
+	return slices.Contains([]string{"--help", "-help", "-version"}, a.text)
 }
 
 // flagAndValue returns the parts of --flag=value, or else the argument and the next.
@@ -46,13 +49,17 @@ func (a argument) flagAndValue() (flag, value string) {
 
 func asksToWatch(a argument) bool {
 	flag, value := a.flagAndValue()
-	return slices.Contains([]string{"--watch", "--watchAll", "--watch-all", "--watch-path"}, flag) && value != "false" && value != "0"
+	return slices.Contains([]string{"--watch", "--watchAll", "--watch-all", "--watch-path", "--watch-hmr"}, flag) && value != "false" && value != "0"
 }
 
-// asksForAPage recognises the --ui of vitest and Playwright. Turborepo's says how to print.
+// asksForAPage recognises the --ui of vitest and Playwright. Turborepo's says how to print,
+// and mocha's how the tests are written.
 func asksForAPage(a argument) bool {
 	flag, value := a.flagAndValue()
-	return flag == "--ui" && !slices.Contains([]string{"false", "0", "tui", "stream", "stream-with-experimental-timestamps"}, value)
+	isOff := value == "false" || value == "0"
+	isTurborepos := slices.Contains([]string{"tui", "stream", "stream-with-experimental-timestamps"}, value)
+	isMochas := a.tool == "mocha" || slices.Contains([]string{"bdd", "tdd", "qunit", "exports"}, value)
+	return flag == "--ui" && !isOff && !isTurborepos && !isMochas
 }
 
 // asksAScriptToWatch recognises a -w that reaches a script's tool. Jest's -w takes a number,
@@ -80,11 +87,29 @@ var lightArguments = map[string][]string{
 	"mypy":       {"-V"},
 	"pyright":    {"-w"},
 	"cargo":      {"-V"},
-	"cmake":      {"clean"},
 	"ctest":      {"-N"},
 	"make":       makeOnlyPrints,
 	"gmake":      makeOnlyPrints,
-	"ninja":      {"-n", "-t", "clean", "cmTC_*"}, // the last is one of CMake's many trials of the compiler
+	"ninja":      {"-n", "-t", "cmTC_*"}, // the last is one of CMake's many trials of the compiler
+	"mocha":      {"-V", "-w", "--list-*", "init"},
+	"webpack":    {"-v", "-w", "serve", "server", "s", "watch", "w", "info", "help", "version", "configtest", "init"},
+	"tox":        {"-l", "-a", "-lv", "-av", "--listenvs*", "--showconfig", "list", "l", "config", "c", "devenv", "d", "quickstart"},
+	"mvn":        {"-v"},
+	"dotnet":     {"-?"},
+	"swift":      {"--show-bin-path", "--show-codecov-path"},
+	"xcodebuild": {
+		"-list", "-showsdks", "-showBuildSettings*", "-showdestinations", "-showTestPlans", "-usage", "-license", "-find*",
+		"-*FirstLaunch*", "-download*", "-resolvePackageDependencies",
+	},
+	"mix":     {"--listen-on-stdin"},
+	"rspec":   {"-v", "--init"},
+	"rubocop": {"-v", "-V", "--init", "--lsp", "--mcp", "--*-server", "--server-status", "--show-*", "--stdin"},
+	"rake":    {"-T", "-D", "-P", "-V", "-n", "--tasks", "--dry-run"},
+	"phpunit": {"--list-*", "--generate-configuration"},
+	"pest":    {"--init", "--list-*"},
+	"psalm":   {"-v", "--init", "--language-server"},
+	"phpstan": {"-V", "--pro", "--fix"},
+	"zig":     {"-l", "--list-steps", "--fetch*", "--fuzz", "--webui*", "--time-report"},
 }
 
 var makeOnlyPrints = []string{"-v", "-n", "-q", "--dry-run", "--just-print", "--question"}
@@ -95,7 +120,11 @@ var builtProgramsArguments = map[string]string{"go": "-args", "cargo": "--"}
 
 // exempt reports whether the command is light, or would keep the lock for good.
 func (m match) exempt(interactive bool) bool {
-	if m.namesServer() || m.tool() == "vitest" && vitestWatches(m.args[m.end:], interactive) {
+	toolsArgs := m.args[m.end:]
+	if m.namesServer() || m.namesBuiltIn() || onlyCleans(m.tool(), toolsArgs) {
+		return true
+	}
+	if m.tool() == "vitest" && vitestWatches(toolsArgs, interactive) {
 		return true
 	}
 	for _, a := range m.arguments() {
@@ -164,6 +193,14 @@ func asTscReads(arg, first string) string {
 	default:
 		return "--" + name
 	}
+}
+
+// namesBuiltIn reports whether what looks like a script is a light command of the tool's own.
+func (m match) namesBuiltIn() bool {
+	if m.end == 0 || len(m.rule) != 2 {
+		return false
+	}
+	return slices.Contains([]string{"pnpm ci", "bun ci", "composer check-platform-reqs"}, m.rule.Program()+" "+m.args[m.end-1])
 }
 
 // namesServer reports whether a * has matched a script such as "test:watch". Only one of

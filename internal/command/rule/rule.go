@@ -5,6 +5,7 @@ package rule
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -60,4 +61,10 @@ func (r Rule) Matches(argv []string) bool {
 func (r Rule) Locks(args []string, interactive bool) bool {
 	m, ok := r.find(args)
 	return ok && !m.exempt(interactive)
+}
+
+// InstallsBesideItself reports whether a program looks itself up on PATH, and then writes files
+// beside what it finds, or links to it. It would find its shim, so it never gets one.
+func InstallsBesideItself(program string) bool {
+	return slices.ContainsFunc([]string{"corepack", "mise", "rtx"}, func(name string) bool { return SameProgram(name, program) })
 }

@@ -74,7 +74,12 @@ func TestTheUsualRulesCatchWhatPeopleType(t *testing.T) {
 		"cmake --build . -j", "ninja", "ninja -C out chrome", "next build", "npx vite build", "pnpm exec playwright test", "eslint .", "node --test",
 		"turbo build", "turbo run codegen web#test --ui=stream", "turbo run build --filter dev", "nx test app", "nx run app:build", "nx run-many --targets=lint,test", "nx affected -t test",
 		"mypy .", "uv run pyright", "coverage run -m pytest", "python -m coverage run x.py", "python -mpytest", "uv run python3 -X dev -mpytest", "uv run --group dev pytest",
-		"npm run check", "pnpm types", "yarn bench", "npm run docs:build", "pnpm build:dev", "pnpm test:server", "corepack pnpm test", "corepack yarn@4 exec tsc",
+		"npm run check", "pnpm types", "yarn bench", "npm run docs:build", "pnpm build:dev", "pnpm test:server",
+		"cargo install ripgrep --version 14.1.0", "npm test -- --ui bdd", "ninja clean all", "cmake --build b --target clean all", "cmake --build clean", "make test-watchdog",
+		"npm run test:stopwatch", "npm run ci", "yarn ci", "pnpm run ci", "pnpm verify", "mocha --ui tdd", "npx webpack --mode production", "python -m unittest discover", "tox -e py312",
+		"mvn", "mvn -V clean install", "mvn -pl run test", "mvn test-compile", "dotnet test -c Release", "swift build -v", "xcodebuild -scheme App clean build", "xcodebuild -showBuildTimingSummary",
+		"mix test --stale", "bundle exec rspec", "bundle exec rake", "rake spec", "rails test:system", "composer test", "php artisan test", "composer exec phpunit",
+		"deno test -A", "deno task build", "zig build", "zig build test --summary all", "zig build -Doptimize=ReleaseFast --prefix out",
 	} {
 		require.True(t, usuallyLocks(typed, false), typed)
 	}
@@ -86,7 +91,13 @@ func TestTheUsualRulesCatchWhatPeopleType(t *testing.T) {
 		"make run", "make serve", "make dev", "make clean", "make build run", "make test-clean", "make -n", "make --version", "make -f Makefile cmTC_1a2b/fast",
 		"cmake -B build", "cmake --build . --target clean", "ninja -t targets", "ninja clean", "ninja cmTC_1a2b", "next dev", "vite", "vite build -w", "playwright test --ui",
 		"turbo", "turbo dev", "turbo run build dev", "turbo watch build", "turbo prune test-app", "nx serve app", "nx generate lib build-utils", "node server.js", "node --test --watch",
-		"pyright -w", "coverage report", "python -mhttp.server", "npm run checkout", "npm run dev:build", "pnpm test:ui", "corepack enable", "corepack pnpm dev",
+		"pyright -w", "coverage report", "python -mhttp.server", "npm run checkout", "npm run dev:build", "pnpm test:ui", "corepack enable",
+		"npm run testWatch", "npm ci", "pnpm ci", "bun ci", "npx --version tsc", "ninja -C out -j 4 clean", "mocha -w", "webpack serve", "npx webpack --watch", "tox list", "tox devenv",
+		"mvn -v", "mvn clean", "mvn compile quarkus:dev", "mvn quarkus:test", "mvn package spring-boot:run", "mvn compile exec:java", "dotnet watch test", "dotnet run",
+		"swift run", "swift build --show-bin-path", "xcodebuild -list", "xcodebuild -showBuildSettings", "xcodebuild -scheme App clean", "xcodebuild -version",
+		"mix phx.server", "mix test.watch", "mix test --listen-on-stdin", "bundle install", "bundle exec rails server", "rubocop --lsp", "rake -T", "rake db:migrate",
+		"composer install", "composer check-platform-reqs", "php artisan serve", "phpstan analyse --pro", "psalm --language-server",
+		"deno task dev", "deno test --watch", "deno lsp", "zig build run", "zig build --watch", "zig build test --fuzz", "zig fmt .",
 	} {
 		require.False(t, usuallyLocks(typed, false), typed)
 	}
@@ -101,10 +112,10 @@ func TestRulesAreFoldedByProgram(t *testing.T) {
 }
 
 func TestTheUsualRulesAreDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/shims.md")
+	page, err := os.ReadFile("../../../docs/reference.md")
 	require.NoError(t, err)
 	for _, line := range slices.Concat(usualTable, Legend()) {
-		require.True(t, strings.Contains(string(page), "\n"+line+"\n"), "shims.md lacks: %s", line)
+		require.True(t, strings.Contains(string(page), "\n"+line+"\n"), "reference.md lacks: %s", line)
 	}
 }
 
@@ -116,8 +127,9 @@ func TestMatchingIsNotExponential(t *testing.T) {
 	require.False(t, usuallyLocks("npx"+strings.Repeat(" -a npx", 200), false))
 }
 
-func TestTheScoreOnPublicRepositories(t *testing.T) {
-	table, err := os.ReadFile("testdata/public-commands.txt")
+// score checks the rules against a sample, and counts its labels.
+func score(t *testing.T, sample string) map[string]int {
+	table, err := os.ReadFile("testdata/" + sample)
 	require.NoError(t, err)
 	count := map[string]int{}
 	for _, line := range strings.Split(string(table), "\n") {
@@ -126,12 +138,21 @@ func TestTheScoreOnPublicRepositories(t *testing.T) {
 			continue
 		}
 		count[label]++
-		assert.Equal(t, label == "heavy", usuallyLocks(typed, false), line)
+		assert.Equal(t, label == "heavy" || label == "caught", usuallyLocks(typed, false), line)
 	}
-	all := count["heavy"] + count["missed"]
-	require.GreaterOrEqual(t, 10*count["heavy"], 9*all)
-	page, err := os.ReadFile("../../../docs/shims.md")
+	return count
+}
+
+func TestTheScoreOnTheSampleThatTheRulesWereWrittenFrom(t *testing.T) {
+	count := score(t, "public-commands.txt")
+	require.GreaterOrEqual(t, 10*count["heavy"], 9*(count["heavy"]+count["missed"]))
+}
+
+func TestTheScoreOnTheHeldOutSampleIsDocumented(t *testing.T) {
+	count := score(t, "held-out-commands.txt")
+	page, err := os.ReadFile("../../../docs/reference.md")
 	require.NoError(t, err)
-	score := fmt.Sprintf("lock %d of %d heavy commands, and none of %d servers", count["heavy"], all, count["other"])
-	require.True(t, strings.Contains(string(page), score), "shims.md does not say: %s", score)
+	sentence := fmt.Sprintf("lock %d of %d heavy commands, and %d of %d servers",
+		count["heavy"], count["heavy"]+count["missed"], count["caught"], count["other"]+count["caught"])
+	require.True(t, strings.Contains(string(page), sentence), "reference.md does not say: %s", sentence)
 }

@@ -14,6 +14,7 @@ const (
 	anyScript  = "<script>"  // one of scripts
 	anyTargets = "<targets>" // the rest of a line of Make's
 	anyTasks   = "<tasks>"   // the rest of a line of Turborepo's or Nx's
+	anyGoals   = "<goals>"   // the rest of a line of Maven's
 )
 
 // Legend says what those words stand for, in lines for people.
@@ -23,15 +24,19 @@ func Legend() []string {
 		anyScript + " is " + strings.Join(scripts, "|"),
 		anyTasks + " has a " + anyScript + " among them",
 		anyTargets + " is none, or has a " + anyScript + " or " + strings.Join(makeTargets, "|"),
+		anyGoals + " is none, or has " + strings.Join(mavenGoals, "|"),
 	}
 }
 
 // scripts are the heavy names of a script, a task or a target.
 var scripts = strings.Fields(`test* build* typecheck* type-check* lint* check check:* check-* types bench*
-	compile coverage unit e2e *:build *:build:* *:test *:lint`)
+	compile coverage unit e2e ci verify *:build *:build:* *:test *:lint`)
 
 // makeTargets are the further heavy names of Make's.
-var makeTargets = strings.Fields("all install vet mypy ci precommit *check *test *tests *-build")
+var makeTargets = strings.Fields("all install vet mypy precommit spec *check *test *tests *-build")
+
+// mavenGoals are the heavy phases and goals of Maven's.
+var mavenGoals = strings.Fields("*compile test package integration-test verify install deploy site *:test *:check")
 
 // launcherWords are followed by a program to launch, with or without a -- before it.
 var launcherWords = []string{"npx", "pnpx", "bunx", "uvx", "exec", "x", "dlx", "run"}
@@ -41,7 +46,7 @@ var launcherWords = []string{"npx", "pnpx", "bunx", "uvx", "exec", "x", "dlx", "
 var chores = strings.Fields("add install i remove rm uninstall update up upgrade why link info view list ls outdated create generate show prune")
 
 // usualTable is the rules that a user gets by naming none. A word such as a|b stands
-// for a rule with each. docs/shims.md shows the table.
+// for a rule with each. docs/reference.md shows the table.
 var usualTable = []string{
 	"go build|test|vet|install",
 	"golangci-lint run",
@@ -59,6 +64,22 @@ var usualTable = []string{
 	"nx run-many|affected <tasks>",
 	"pytest|py.test|mypy|pyright",
 	"coverage run",
+	"mocha|webpack|tox",
+	"mvn <goals>",
+	"dotnet build|test|publish|pack|msbuild",
+	"swift build|test",
+	"xcodebuild",
+	"mix compile|test|dialyzer|credo|release",
+	"rspec|rubocop",
+	"rake <targets>",
+	"rails test*",
+	"phpunit|pest|psalm",
+	"phpstan analyse|analyze",
+	"php artisan test",
+	"php vendor/bin/phpunit|vendor/bin/pest",
+	"deno test|check|lint|compile|bench",
+	"zig build <targets>",
+	"zig test|build-exe|build-lib",
 
 	"npm test|t|tst|install-test|it|install-ci-test|cit|clean-install-test|sit",
 	"npm run|run-script|rum|urn <script>",
@@ -70,14 +91,17 @@ var usualTable = []string{
 	"yarn workspace * run <script>",
 	"yarn workspaces run|foreach <script>",
 	"yarn workspaces foreach run <script>",
+	"composer <script>",
+	"composer run|run-script <script>",
+	"deno task <script>",
 
-	"npx|pnpx|bunx|uvx|corepack <command>",
-	"npm|pnpm|yarn exec <command>",
+	"npx|pnpx|bunx|uvx <command>",
+	"npm|pnpm|yarn|bundle|composer exec <command>",
 	"npm|bun x <command>",
 	"pnpm|yarn dlx <command>",
 	"uv|poetry run <command>",
 	"uv tool run <command>",
-	"python|python3 -m <command>",
+	"python|python3 -m unittest|<command>",
 }
 
 // Usual returns the rules that a user gets by naming none, for every program. The

@@ -1,8 +1,9 @@
 package shim
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,18 +24,11 @@ import (
 // ErrNoRules is why [Install] makes no folder that would be empty.
 var ErrNoRules = errors.New("there is no rule")
 
-// Usual returns the usual rules for the programs that are installed.
-func Usual() []rule.Rule {
-	rules := slices.Clone(rule.Usual())
-	installed := slices.DeleteFunc(rule.Programs(rules), func(program string) bool { return !Installed(program) })
-	return slices.DeleteFunc(rules, func(r rule.Rule) bool { return !slices.Contains(installed, r.Program()) })
-}
-
 // Path returns where a folder has the shim for a program.
 func Path(folder, program string) string { return filepath.Join(folder, program+extension) }
 
-// OwnProgram returns the bytes that each new shim gets.
-func OwnProgram() ([]byte, error) {
+// ownProgram returns the bytes that each new shim gets.
+func ownProgram() ([]byte, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -41,41 +36,129 @@ func OwnProgram() ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Install gives a folder the rules that change makes of those that it has, and makes each
-// of their shims a copy of this program. It changes nothing if there would be no rule, or
-// a file that it did not write is in the way. Calls on one folder take turns.
-func Install(folder string, change func(old []rule.Rule) []rule.Rule) error {
-	if strings.ContainsRune(folder, filepath.ListSeparator) {
-		return fmt.Errorf("%s cannot go on PATH, since it has a %q", folder, filepath.ListSeparator)
+// A Change is what [Install] did to a folder.
+type Change struct {
+	Before, After Contents
+	Wrote         bool     // it was not up to date already
+	Displaced     []string // the paths of the shims that somebody has replaced; they are left alone
+}
+
+// Remarks returns what the user would not expect of the change, in lines for people.
+func (c Change) Remarks() (remarks []string) {
+	for _, program := range c.Before.Programs() {
+		if rule.InstallsBesideItself(program) {
+			remarks = append(remarks, fmt.Sprintf("The shim for %s was removed, since %[1]s would take it for itself, and replace other shims or link to it.", program))
+		}
 	}
-	if !hasManifest(folder) && len(change(nil)) == 0 {
-		return ErrNoRules
+	for _, path := range c.Displaced {
+		remarks = append(remarks, path+" is not a shim any more, so it was left alone and takes no lock. Delete it, and run this again.")
+	}
+	return remarks
+}
+
+// Install gives a folder the contents that edit makes of those that it has, and makes each
+// shim this program. It changes nothing if there would be no rule, or a file that it did not
+// write is in the way of a new shim. Calls on one folder take turns.
+func Install(folder string, edit func(Contents) Contents) (change Change, err error) {
+	if strings.ContainsRune(folder, filepath.ListSeparator) {
+		return change, fmt.Errorf("%s cannot go on PATH, since it has a %q", folder, filepath.ListSeparator)
+	}
+	if !hasManifest(folder) && len(edit(Contents{}).Programs()) == 0 {
+		return change, ErrNoRules
 	}
 	unlock, err := lockFolder(folder)
 	if err != nil {
-		return err
+		return change, err
 	}
 	defer unlock()
 	old, err := readManifest(folder)
 	if err != nil {
-		return err
+		return change, err
 	}
-	rules := change(old.Rules)
-	for _, program := range rule.Programs(rules) {
-		path := Path(folder, program)
-		if _, err := os.Lstat(path); err == nil && !old.wrote(path) {
-			return fmt.Errorf("%s is not a shim of ours, so nothing was changed; choose an empty folder", path)
-		}
-	}
-	own, err := OwnProgram()
+	own, err := ownProgram()
 	if err != nil {
-		return err
+		return change, err
 	}
-	updated := manifest{Rules: rules, Builds: old.Builds}
-	if build := digest(own); !slices.Contains(old.Builds, build) {
+
+	updated := manifest{Contents: edit(old.Contents), Builds: old.Builds, Source: ownSource()}
+	updated.Rules = slices.DeleteFunc(slices.Clone(updated.Rules), func(r rule.Rule) bool { return rule.InstallsBesideItself(r.Program()) })
+	build := digest(own)
+	if !slices.Contains(old.Builds, build) {
 		updated.Builds = append(slices.Clone(old.Builds), build)
 	}
-	return write(folder, old, updated, own)
+	change = Change{Before: old.Contents, After: updated.Contents}
+
+	var digests digests
+	var shims, unwanted []string
+	isCurrent := true
+	for _, program := range updated.Programs() {
+		path := Path(folder, program)
+		_, err := os.Lstat(path)
+		switch {
+		case err != nil || old.wrote(path, &digests):
+			shims = append(shims, path)
+			isCurrent = isCurrent && digests.of(path) == build
+		case hasProgram(old.Programs(), program):
+			change.Displaced = append(change.Displaced, path)
+		default:
+			return change, fmt.Errorf("%s is not a shim of ours, so nothing was changed; choose an empty folder", path)
+		}
+	}
+	for _, program := range old.Programs() {
+		if path := Path(folder, program); !hasProgram(updated.Programs(), program) && old.wrote(path, &digests) {
+			unwanted = append(unwanted, path)
+		}
+	}
+	if isCurrent && bytes.Equal(old.encode(), updated.encode()) {
+		return change, nil
+	}
+
+	// In this order, a shim that is run meanwhile finds its rules.
+	change.Wrote = true
+	if err := removeAll(unwanted); err != nil {
+		return change, err
+	}
+	if err := replace(folder, updated.encode(), 0o644, filepath.Join(folder, manifestName)); err != nil {
+		return change, err
+	}
+	return change, replace(folder, own, fileMode, shims...)
+}
+
+// Uninstall deletes a folder's shims and rules, and then the folder if nothing else is in it.
+// It returns the contents that it had, which are empty if it was no folder of shims.
+func Uninstall(folder string) (Contents, error) {
+	if !hasManifest(folder) {
+		return Contents{}, nil
+	}
+	unlock, err := lockFolder(folder)
+	if err != nil {
+		return Contents{}, err
+	}
+	defer func() {
+		unlock()
+		_ = syscall.Rmdir(folder)
+	}()
+	m, err := readManifest(folder)
+	if err != nil {
+		return Contents{}, err
+	}
+	var digests digests
+	var ours []string
+	for _, program := range m.Programs() {
+		if path := Path(folder, program); m.wrote(path, &digests) {
+			ours = append(ours, path)
+		}
+	}
+	return m.Contents, removeAll(append(ours, filepath.Join(folder, manifestName)))
+}
+
+func removeAll(paths []string) error {
+	for _, path := range paths {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lockFolder makes the folder if need be, and waits until no other process is changing it.
@@ -93,42 +176,20 @@ func lockFolder(folder string) (unlock func(), err error) {
 	return func() { livefile.Remove(file) }, err
 }
 
-// write changes a folder from one manifest to another. It goes in an order in which
-// a shim that is run meanwhile always finds its rules.
-func write(folder string, old, updated manifest, own []byte) error {
-	for _, program := range rule.Programs(old.Rules) {
-		path := Path(folder, program)
-		if len(updated.rulesFor(program)) > 0 || !old.wrote(path) {
-			continue
+// replace puts a whole new file at each of some paths in a folder, and disturbs no run of an
+// old one. They are links to one file, unless the disk has no hard links.
+func replace(folder string, data []byte, mode fs.FileMode, paths ...string) error {
+	draft := filepath.Join(folder, "."+uuid.NewString())
+	defer func() { _ = os.Remove(draft) }()
+	for i, path := range paths {
+		if i == 0 || os.Link(paths[0], draft) != nil {
+			if err := cmp.Or(safefile.Save(draft, data), os.Chmod(draft, mode)); err != nil {
+				return err
+			}
 		}
-		if err := os.Remove(path); err != nil {
-			return err
-		}
-	}
-	data, err := json.Marshal(updated)
-	if err != nil {
-		return err
-	}
-	if err := replace(filepath.Join(folder, manifestName), append(data, '\n'), 0o644); err != nil {
-		return err
-	}
-	for _, program := range rule.Programs(updated.Rules) {
-		if err := replace(Path(folder, program), own, 0o755); err != nil {
+		if err := os.Rename(draft, path); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// replace puts a whole new file at path, and disturbs no run of the old one.
-func replace(path string, data []byte, mode fs.FileMode) error {
-	draft := filepath.Join(filepath.Dir(path), "."+uuid.NewString())
-	defer func() { _ = os.Remove(draft) }()
-	if err := safefile.Save(draft, data); err != nil {
-		return err
-	}
-	if err := os.Chmod(draft, mode); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }

@@ -1,8 +1,9 @@
 // Package shim puts the lock in front of commands that nobody has wrapped. A shim is
 // a copy of this program, under another program's name, in a folder that goes first
-// on PATH. A file in that folder, the manifest, has the rules.
+// on PATH. A file in that folder, the manifest, has the rules, and says where the user
+// has installed the program.
 //
-// Each system supplies extension and PathLine.
+// Each system supplies extension, fileMode, inodeAndOwner, PathLine and Quote.
 package shim
 
 import (
@@ -17,20 +18,38 @@ import (
 
 const ownName = "heavy-lock"
 
+// handOverFlag is the first argument with which a shim starts the installed program. The shim's
+// path comes next, and then its arguments. The shims that users have stored rely on this form.
+const handOverFlag = "--act-as-shim"
+
 // A Shim is one copy of this program in a folder of shims.
 type Shim struct {
-	Program string // the name of the program that it stands for
-	rules   []rule.Rule
+	Program  string // the name of the program that it stands for
+	manifest manifest
 }
 
-// Current returns the shim that this process was started as, or nil if it is
-// heavy-lock itself.
-func Current() (*Shim, error) {
+// Current returns the shim that this process was started as, with the arguments for its
+// program, or nil if the process is heavy-lock itself. If the installed program has changed,
+// that takes the process over, and Current does not return.
+func Current() (s *Shim, args []string, err error) {
+	args = os.Args[1:]
+	if len(args) >= 2 && args[0] == handOverFlag {
+		s, err = at(args[1])
+		return s, args[2:], err
+	}
 	path, err := os.Executable()
 	if err != nil || rule.SameProgram(rule.ProgramOf(path), ownName) {
-		return nil, nil //nolint:nilerr // with no path there is no folder of rules
+		return nil, nil, nil //nolint:nilerr // with no path there is no folder of rules
 	}
-	return at(path)
+	s, err = at(path)
+	if s == nil {
+		return nil, nil, err
+	}
+	if installed := s.manifest.Source.upgrade(); installed != "" {
+		// If that cannot start, as in the middle of an upgrade, this copy does the work.
+		_ = supervise.Become(append([]string{installed, handOverFlag, path}, args...))
+	}
+	return s, args, nil
 }
 
 // at returns the shim at a path, or nil if that is any other file. An error means
@@ -38,14 +57,11 @@ func Current() (*Shim, error) {
 func at(path string) (*Shim, error) {
 	path = resolve(path)
 	m, err := readManifest(filepath.Dir(path))
-	if err != nil {
+	program := m.programAt(path)
+	if program == "" {
 		return nil, err
 	}
-	rules := m.rulesFor(m.programAt(path))
-	if len(rules) == 0 {
-		return nil, nil
-	}
-	return &Shim{Program: rules[0].Program(), rules: rules}, nil
+	return &Shim{Program: program, manifest: m}, nil
 }
 
 func resolve(path string) string {
@@ -58,7 +74,7 @@ func resolve(path string) string {
 // Locks reports whether a rule says that these arguments are heavy.
 func (s *Shim) Locks(args []string) bool {
 	interactive := supervise.StdinIsTerminal()
-	return slices.ContainsFunc(s.rules, func(r rule.Rule) bool { return r.Locks(args, interactive) })
+	return slices.ContainsFunc(s.manifest.rulesFor(s.Program), func(r rule.Rule) bool { return r.Locks(args, interactive) })
 }
 
 // Stray returns the path of this program if it looks like a shim that was copied out

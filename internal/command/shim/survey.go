@@ -1,7 +1,6 @@
 package shim
 
 import (
-	"bytes"
 	"cmp"
 	"io/fs"
 	"os"
@@ -37,8 +36,8 @@ func Survey(pathList string) (folders []Folder) {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			continue
 		}
-		if m, err := readManifest(dir); len(m.Rules) > 0 || err != nil && hasManifest(dir) {
-			add(Folder{Path: dir, Programs: rule.Programs(m.Rules), Err: err})
+		if m, err := readManifest(dir); len(m.Programs()) > 0 || err != nil && hasManifest(dir) {
+			add(Folder{Path: dir, Programs: m.Programs(), Err: err})
 		}
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
@@ -59,28 +58,59 @@ func hasManifest(folder string) bool {
 	return err == nil
 }
 
-// Stale returns the programs whose shims are missing, or are not a copy of own.
-func (f Folder) Stale(own []byte) (programs []string) {
-	for _, program := range f.Programs {
-		if data, _ := os.ReadFile(Path(f.Path, program)); !bytes.Equal(data, own) {
-			programs = append(programs, program)
-		}
-	}
-	return programs
+// Exists reports whether there is a folder of shims at the path.
+func (f Folder) Exists() bool { return hasManifest(f.Path) }
+
+// Faults is what is wrong inside a folder.
+type Faults struct {
+	Stale        []string // the programs whose shims are missing, or would run another build
+	Displaced    []string // the paths of the shims that somebody has replaced
+	WithoutRules []string // the paths of the shims that have no rule, and so cannot run
+	Unshimmed    []string // the programs that have usual rules and were installed later
+	// Refresh is the arguments that rewrite the folder, and give it no rule that its user
+	// has chosen to do without.
+	Refresh string
 }
 
-// WithoutRules returns the paths of the folder's shims that have no rule, and so cannot run.
-func (f Folder) WithoutRules() (paths []string) {
+// Inspect compares the folder with this program, and with the programs on PATH.
+func (f Folder) Inspect() (faults Faults, err error) {
 	m, _ := readManifest(f.Path)
+	own, err := ownProgram()
+	if err != nil {
+		return faults, err
+	}
+	build := digest(own)
+	handsOver := sameFile(m.Source.upgrade(), OwnPath())
+	var digests digests
+	for _, program := range f.Programs {
+		path := Path(f.Path, program)
+		_, err := os.Lstat(path)
+		switch {
+		case err == nil && !m.wrote(path, &digests):
+			faults.Displaced = append(faults.Displaced, path)
+		case err != nil || digests.of(path) != build && !handsOver:
+			faults.Stale = append(faults.Stale, program)
+		}
+	}
+
 	entries, _ := os.ReadDir(f.Path)
 	for _, entry := range entries {
 		path := filepath.Join(f.Path, entry.Name())
 		isOurs := strings.HasPrefix(entry.Name(), ".") || rule.SameProgram(rule.ProgramOf(path), ownName)
-		if !isOurs && len(m.rulesFor(m.programAt(path))) == 0 && m.wrote(path) {
-			paths = append(paths, path)
+		if !isOurs && m.programAt(path) == "" && m.wrote(path, &digests) {
+			faults.WithoutRules = append(faults.WithoutRules, path)
 		}
 	}
-	return paths
+
+	faults.Refresh = "--shim " + Quote(f.Path)
+	firstRule := slices.IndexFunc(m.Rules, func(r rule.Rule) bool { return !rule.InstallsBesideItself(r.Program()) })
+	switch {
+	case len(m.Usual) > 0:
+		faults.Unshimmed = m.installedWithoutUsual()
+	case firstRule >= 0 && !m.storesUsual():
+		faults.Refresh += " --add " + Quote(m.Rules[firstRule].String())
+	}
+	return faults, nil
 }
 
 // Unexpanded returns the folders of shims that a PATH names with a literal ~. Bash
@@ -97,6 +127,9 @@ func Unexpanded(pathList, home string) (folders []string) {
 // Bypassed returns the real programs that a PATH finds before any shim of their name.
 func (f Folder) Bypassed(pathList string) (paths []string) {
 	for _, program := range f.Programs {
+		if _, err := os.Lstat(Path(f.Path, program)); err != nil { // no order would help
+			continue
+		}
 		for _, dir := range filepath.SplitList(pathList) {
 			path, err := exec.LookPath(cmp.Or(dir, ".") + string(filepath.Separator) + program)
 			if err != nil {

@@ -11,17 +11,18 @@ import (
 // or launched programs. When in doubt, a command has no family.
 
 var (
-	// scriptRunners run whatever a package.json says.
-	scriptRunners = []string{"npm", "pnpm", "yarn", "bun"}
+	// scriptRunners run whatever a package.json or a composer.json says.
+	scriptRunners = []string{"npm", "pnpm", "yarn", "bun", "composer"}
 	// launchers run the program that follows them.
-	launchers = []string{"npx", "pnpx", "bunx", "uvx", "npm exec", "pnpm exec", "yarn exec", "uv run", "poetry run", "python -m", "python3 -m"}
+	launchers = []string{"npx", "pnpx", "bunx", "uvx", "npm exec", "pnpm exec", "yarn exec", "bundle exec", "uv run", "poetry run", "python -m", "python3 -m"}
 	// checkers do one kind of work, whatever their arguments.
-	checkers = []string{"tsc", "vitest", "jest", "eslint", "pytest", "mypy"}
+	checkers = []string{"tsc", "vitest", "jest", "eslint", "pytest", "mypy", "mocha", "unittest", "rspec", "rubocop", "phpunit", "pest", "phpstan", "psalm"}
 	// verbs name the kind of work, as the first argument of any other program.
 	verbs = []string{"build", "test", "vet", "check", "clippy", "lint", "compile"}
 	// generalRunners take a target, a script or a program where others take a verb.
 	generalRunners = []string{
 		"make", "gmake", "mage", "task", "just", "rake", "ninja", "bazel", "gradle", "gradlew", "mvn", "nx", "turbo", "mise",
+		"zig", "xcodebuild", "webpack", "tox",
 		"sh", "bash", "zsh", "env", "time", "nice", "sudo", "xargs", "node", "deno", "python", "python3", "docker", "podman",
 	}
 )
@@ -44,7 +45,7 @@ func familyWords(words []string) (n int, perFolder bool) {
 		return launchedWords(words, 2), false
 	case slices.Contains(scriptRunners, program):
 		return scriptWords(words), true
-	case program == "vitest" && first == "run", program == "golangci-lint" && first == "run":
+	case slices.Contains([]string{"vitest run", "golangci-lint run", "deno test", "deno check", "deno lint"}, program+" "+first):
 		return 2, false
 	case slices.Contains(checkers, program):
 		return 1, false

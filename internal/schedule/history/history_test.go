@@ -181,6 +181,7 @@ func TestWhatAFamilySpans(t *testing.T) {
 	for _, pair := range []string{
 		"go test -run A ./a / go test -run B ./b", "go test ./... / go test ./a", "cargo test a / cargo test b", "pytest a.py / pytest -k b",
 		"npm run lint / npm run lint -- a.ts", "npm test -- a / npm test -- b", "npx vitest run a / npx vitest run b", "uv run pytest a / uv run pytest b",
+		"bundle exec rspec a / bundle exec rspec b", "deno test a / deno test b", "mix test a / mix test b", "dotnet test a / dotnet test b", "python -m unittest a / python -m unittest b",
 	} {
 		require.True(t, vouches(pair), pair)
 	}
@@ -189,6 +190,7 @@ func TestWhatAFamilySpans(t *testing.T) {
 		"sh -c a / sh -c b", "env A=1 a / env A=1 b", "go run ./a / go run ./b", "go tool a / go tool b", "python -m a x / python -m b x", "uv run a / uv run b",
 		"npm test -w a / npm test -w b", "yarn workspace a test / yarn workspace b test", "pnpm exec a / pnpm exec b", "go test ./a / go build ./a",
 		"go test ./a / go test ./...", "pytest a.py / pytest", "npm test -- a / npm test",
+		"zig build docs / zig build test", "mvn test a / mvn test b", "deno task a / deno task b", "xcodebuild test -scheme a / xcodebuild test -scheme b", "tox -e a / tox -e b",
 	} {
 		require.False(t, vouches(pair), pair)
 	}

@@ -29,12 +29,7 @@ func Run(stdout io.Writer) error {
 		return actAsSpecimen(stdout)
 	}
 	// A run under CI would not read the file, but one report should show every fault.
-	policy, policyErr := settings.Read(func(key string) string {
-		if key == settings.EnvCI {
-			return ""
-		}
-		return os.Getenv(key)
-	})
+	policy, policyErr := settings.Read(settings.WithoutCI(os.Getenv))
 	lockPath, lockErr := acquire.Probe(request.Options{})
 	findings := []finding{checkCI(), checkLock(lockPath, lockErr), checkHistory(policy)}
 	findings = append(findings, checkSettings(policy, policyErr)...)
@@ -64,7 +59,7 @@ func checkCI() finding {
 		return finding{what: "CI is not set"}
 	}
 	return finding{
-		what: "CI is set, so commands from here skip the lock and the settings file",
+		what: "CI is set, so commands from here skip the lock and the settings file, unless they go through a shim",
 		fix:  "unset CI; any value counts, even false",
 	}
 }

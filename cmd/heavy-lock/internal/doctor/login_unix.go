@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/shell"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
+	"github.com/heavylock/heavy-lock/internal/settings"
 )
 
 // loginPatience allows for a profile that starts a version manager.
@@ -26,9 +27,9 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 	if len(folders) == 0 {
 		return nil
 	}
-	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
-	name := "the login shell " + shell
-	if dialectOf(shell) == unknownDialect {
+	login := shell.Users()
+	name := "the login shell " + string(login)
+	if login.Dialect() == shell.Unknown {
 		return []finding{{what: name + " cannot be asked for its PATH, so see for yourself that it has the shims first"}}
 	}
 	answer, err := os.CreateTemp("", "heavy-lock-doctor")
@@ -41,17 +42,18 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 	_ = answer.Close()
 	defer func() { _ = os.Remove(answer.Name()) }()
 
+	_, profile := login.Files(os.Getenv(settings.EnvHome))
 	// It must find them by itself: an agent that a desktop starts does not have our PATH.
-	loginPath, err := askLoginShell(shell, strings.Join(shim.Without(pathList), ":"), answer.Name())
+	loginPath, err := askLoginShell(login, strings.Join(shim.Without(pathList), ":"), answer.Name())
 	if err != nil {
 		return []finding{{
 			what: fmt.Sprintf("%s did not give its PATH: %v", name, err),
-			fix:  "make " + shim.Quote(shell) + " -l end by itself, with no terminal and no input; see " + profileOf(shell),
+			fix:  "make " + shim.Quote(string(login)) + " -l end by itself, with no terminal and no input; see " + profile,
 		}}
 	}
 	theirs := shim.Survey(loginPath)
 	for _, folder := range folders {
-		fix := "add this at the end of " + profileOf(shell) + ": " + pathLine(shell, folder.Path)
+		fix := "add this at the end of " + profile + ": " + login.PathLine(folder.Path)
 		switch bypassed := folder.Bypassed(loginPath); {
 		case !folder.IsAmong(theirs):
 			findings = append(findings, finding{what: name + " does not have " + folder.Path + " on PATH", fix: fix})
@@ -67,14 +69,14 @@ func checkLoginShell(folders []shim.Folder, pathList string) (findings []finding
 
 // askLoginShell returns the PATH that a login shell gives its commands. The answer
 // comes in a file, so that nothing that a profile prints can pass for it.
-func askLoginShell(shell, startingPath, answerFile string) (string, error) {
+func askLoginShell(login shell.Shell, startingPath, answerFile string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), loginPatience)
 	defer cancel()
 	// Each dialect can run this line.
 	const question = `/bin/sh -c 'printf %s "$PATH" >"$HEAVY_LOCK_DOCTOR_ANSWER"'`
-	cmd := exec.CommandContext(ctx, shell, "-l", "-c", question)
-	if dialectOf(shell) == cshDialect { // which refuses -l beside any other flag
-		cmd.Args = []string{shell, "-l"}
+	cmd := exec.CommandContext(ctx, string(login), "-l", "-c", question)
+	if login.Dialect() == shell.Csh { // which refuses -l beside any other flag
+		cmd.Args = []string{string(login), "-l"}
 		cmd.Stdin = strings.NewReader(question + "\n")
 		cmd.WaitDelay = time.Second
 	}
@@ -91,52 +93,4 @@ func askLoginShell(shell, startingPath, answerFile string) (string, error) {
 		return "", cmp.Or(runErr, err, errors.New("it ended without running its command"))
 	}
 	return string(pathList), nil
-}
-
-// A dialect is a kind of shell, as far as asking it and setting its PATH go.
-type dialect int
-
-const (
-	unknownDialect dialect = iota // such as nushell's
-	shDialect                     // fish's too
-	cshDialect
-)
-
-func dialectOf(shell string) dialect {
-	switch filepath.Base(shell) {
-	case "sh", "ash", "dash", "bash", "ksh", "mksh", "zsh", "fish":
-		return shDialect
-	case "csh", "tcsh":
-		return cshDialect
-	}
-	return unknownDialect
-}
-
-// pathLine returns the line with which a shell puts a folder first on PATH.
-func pathLine(shell, folder string) string {
-	if dialectOf(shell) == cshDialect {
-		return "setenv PATH " + shim.Quote(folder) + `:"$PATH"`
-	}
-	return shim.PathLine(folder)
-}
-
-// profileOf names the file that a shell reads when it is a login shell.
-func profileOf(shell string) string {
-	switch filepath.Base(shell) {
-	case "zsh":
-		return "~/.zprofile"
-	case "tcsh", "csh":
-		return "~/.login"
-	case "fish":
-		return "~/.config/fish/config.fish"
-	case "bash":
-		// Bash reads only the first of these, so a new .bash_profile would hide a .profile.
-		for _, name := range []string{".bash_profile", ".bash_login", ".profile"} {
-			if _, err := os.Stat(filepath.Join(os.Getenv("HOME"), name)); err == nil {
-				return "~/" + name
-			}
-		}
-		return "~/.bash_profile"
-	}
-	return "~/.profile"
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/setup"
+	"github.com/heavylock/heavy-lock/cmd/heavy-lock/internal/shell"
 	"github.com/heavylock/heavy-lock/internal/command/shim"
 	"github.com/heavylock/heavy-lock/internal/settings"
 )
@@ -12,7 +14,8 @@ import (
 // checkShims checks each folder of shims on a PATH, and then the login shell.
 func checkShims(pathList string) (findings []finding) {
 	folders := shim.Survey(pathList)
-	for _, path := range shim.Unexpanded(pathList, os.Getenv(settings.EnvHome)) {
+	home := os.Getenv(settings.EnvHome)
+	for _, path := range shim.Unexpanded(pathList, home) {
 		if !(shim.Folder{Path: path}).IsAmong(folders) {
 			findings = append(findings, finding{
 				what: "PATH names " + path + " with a literal ~, which bash expands, but sh and most programs do not",
@@ -20,12 +23,14 @@ func checkShims(pathList string) (findings []finding) {
 			})
 		}
 	}
+	if setUp := (shim.Folder{Path: setup.ShimFolder(home)}); len(findings) == 0 && setUp.Exists() && !setUp.IsAmong(folders) {
+		findings = append(findings, finding{
+			what: "PATH lacks the shims in " + setUp.Path + ", so commands from here take no lock unless you wrap them",
+			fix:  "open a new terminal, and start any agent from there; or for this shell run: " + shell.Users().PathLine(setUp.Path),
+		})
+	}
 	if len(folders) == 0 && len(findings) == 0 {
 		return []finding{{what: "PATH has no shims, so only commands that you wrap take the lock"}}
-	}
-	own, err := shim.OwnProgram()
-	if err != nil {
-		return []finding{{what: "the shims cannot be compared with this build: " + err.Error(), fix: "make heavy-lock readable"}}
 	}
 	var sound []shim.Folder
 	for _, folder := range folders {
@@ -34,26 +39,46 @@ func checkShims(pathList string) (findings []finding) {
 			continue
 		}
 		sound = append(sound, folder)
-		findings = append(findings, checkBuild(folder, own), checkOrder(folder, pathList))
-		for _, path := range folder.WithoutRules() {
-			findings = append(findings, finding{
-				what: "the shim " + path + " has no rule, so its program cannot run",
-				fix:  "delete it, and add its rule again with: heavy-lock --shim " + shim.Quote(folder.Path) + " --add RULE",
-			})
-		}
+		findings = append(findings, checkContents(folder)...)
+		findings = append(findings, checkOrder(folder, pathList))
 	}
 	return append(findings, checkLoginShell(sound, pathList)...)
 }
 
-func checkBuild(folder shim.Folder, own []byte) finding {
-	stale := folder.Stale(own)
-	if len(stale) == 0 {
-		return finding{what: "the shims in " + folder.Path + " are this build"}
+func checkContents(folder shim.Folder) (findings []finding) {
+	faults, err := folder.Inspect()
+	if err != nil {
+		return []finding{{what: "the shims cannot be compared with this build: " + err.Error(), fix: "make heavy-lock readable"}}
 	}
-	return finding{
-		what: fmt.Sprintf("these shims in %s are missing, or are another build: %s", folder.Path, strings.Join(stale, ", ")),
-		fix:  "heavy-lock --shim " + shim.Quote(folder.Path),
+	refresh := shim.OwnCommand() + " " + faults.Refresh
+	if len(faults.Stale) > 0 {
+		findings = append(findings, finding{
+			what: fmt.Sprintf("these shims in %s are missing, or are another build: %s", folder.Path, strings.Join(faults.Stale, ", ")),
+			fix:  refresh,
+		})
 	}
+	if len(faults.Unshimmed) > 0 {
+		findings = append(findings, finding{
+			what: fmt.Sprintf("these programs are installed, and %s lacks their usual rules: %s", folder.Path, strings.Join(faults.Unshimmed, ", ")),
+			fix:  refresh,
+		})
+	}
+	for _, path := range faults.Displaced {
+		findings = append(findings, finding{
+			what: path + " is not a shim any more; if it is your only copy of that program, install the program again after this fix",
+			fix:  "rm -f " + shim.Quote(path) + "; " + refresh,
+		})
+	}
+	for _, path := range faults.WithoutRules {
+		findings = append(findings, finding{
+			what: "the shim " + path + " has no rule, so its program cannot run",
+			fix:  "rm -f " + shim.Quote(path),
+		})
+	}
+	if len(findings) == 0 {
+		return []finding{{what: "the shims in " + folder.Path + " run this build"}}
+	}
+	return findings
 }
 
 func checkOrder(folder shim.Folder, pathList string) finding {
@@ -63,6 +88,6 @@ func checkOrder(folder shim.Folder, pathList string) finding {
 	}
 	return finding{
 		what: "these programs come before their shims on PATH: " + strings.Join(bypassed, ", "),
-		fix:  "run this after whatever else changes PATH: " + shim.PathLine(folder.Path),
+		fix:  "run this after whatever else changes PATH: " + shell.Users().PathLine(folder.Path),
 	}
 }

@@ -19,6 +19,7 @@ const (
 	Status   Mode = "status"
 	History  Mode = "history"
 	Doctor   Mode = "doctor"
+	Setup    Mode = "setup"
 	Shim     Mode = "shim"
 	Taskfile Mode = "print-taskfile"
 	Version  Mode = "version"
@@ -63,6 +64,8 @@ var Flags = []Flag{
 	{Name: "summary", With: []Mode{History}, Summary: "print what each command costs"},
 	{Name: "svg", With: []Mode{History}, Summary: "draw a timeline"},
 	{Name: "doctor", Summary: "show the settings in force, and check the set-up"},
+	{Name: "setup", Summary: "make the heavy commands of your shell and your agents take the lock"},
+	{Name: "remove", With: []Mode{Setup}, Summary: "undo the set-up, but keep the settings and the history"},
 	{Name: "shim", Value: "FOLDER", Summary: "write shims that lock each RULE, such as 'go test'; with none, add the usual rules"},
 	{Name: "add", With: []Mode{Shim}, Summary: "keep the folder's rules, and add each RULE"},
 	{Name: "print-taskfile", Summary: "print the Taskfile to include from your own"},
@@ -77,6 +80,7 @@ var synopsis = []string{
 	"[--first] [--memory SIZE | --alone] [--steps N] [--timeout DURATION | --no-wait] -- COMMAND [ARG...]",
 	"--status [--json]",
 	"--history [--since DURATION] [[--summary] [--json] | --svg]",
+	"--setup [--remove]",
 	"--shim FOLDER [--add] [RULE...]",
 	"--doctor | --print-taskfile | --version | --help",
 }
@@ -92,7 +96,7 @@ func variables() []item {
 	for _, setting := range settings.All {
 		items = append(items, item{setting.Variable, setting.Summary})
 	}
-	return append(items, item{"HEAVY_LOCK_FIRST", "any value is --first"}, item{"CI", "any value skips the lock"})
+	return append(items, item{"HEAVY_LOCK_FIRST", "any value is --first"}, item{"CI", "any value skips the lock, except in a shim"})
 }
 
 func fileKeys() (items []item) {

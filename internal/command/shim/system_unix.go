@@ -2,7 +2,11 @@
 
 package shim
 
-import "strings"
+import (
+	"io/fs"
+	"strings"
+	"syscall"
+)
 
 // extension ends the name of a program's file.
 const extension = ""
@@ -14,3 +18,11 @@ func PathLine(folder string) string {
 
 // Quote makes a path one word of shell.
 func Quote(path string) string { return "'" + strings.ReplaceAll(path, `'`, `'\''`) + "'" }
+
+// fileMode is read-only, since a write to one shim would change them all.
+const fileMode = 0o555
+
+func inodeAndOwner(info fs.FileInfo) (inode uint64, owner uint32) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return stat.Ino, stat.Uid
+}
