@@ -19,7 +19,6 @@ type place struct {
 
 	req     request.Request
 	subject history.Subject
-	arrival int64
 	kept    *line.Place // may be nil
 	sought  bool        // it has looked for an earlier try's place
 }
@@ -32,7 +31,6 @@ func newPlace(req request.Request, l *lock.Lock, subject history.Subject, note r
 }
 
 func (p *place) moveTo(arrival int64, note record.Note) {
-	p.arrival = arrival
 	p.ticket = line.NewTicket(line.Of(p.req.LockFile), p.req.ID, note, arrival, p.req.First)
 }
 
@@ -63,7 +61,7 @@ func (p *place) renew(reserve bool) {
 // keep makes sure that a retry will find the place, however this run ends.
 func (p *place) keep() {
 	if p.kept == nil {
-		p.kept = p.req.History().Places().Keep(p.subject.PlaceOwner(p.req.LockFile), p.arrival)
+		p.kept = p.req.History().Places().Keep(p.subject.PlaceOwner(p.req.LockFile), p.ticket)
 	}
 }
 

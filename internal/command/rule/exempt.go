@@ -3,6 +3,7 @@ package rule
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // An argument is one of a command's, with what surrounds it.
@@ -70,47 +71,49 @@ func asksAScriptToWatch(a argument) bool {
 }
 
 func isLightForItsTool(a argument) bool {
-	return a.isTools && firstMatching(lightArguments[a.tool], a.text) != "" && a.next != "false"
+	return a.isTools && firstMatching(lightArguments()[a.tool], a.text) != "" && a.next != "false"
 }
 
 // lightArguments lists those with which a tool only prints, cleans up or watches. To
 // other tools the same letters mean "verbose", "workspace" or "workers".
-var lightArguments = map[string][]string{
-	"tsc":        {"-v", "-w", "--init"},
-	"vitest":     {"-v", "-w"},
-	"jest":       {"-v"},
-	"eslint":     {"-v", "--init"},
-	"vite":       {"-w"},
-	"playwright": {"--debug", "--list", "--ui-*"},
-	"turbo":      {"--dry*"},
-	"pytest":     {"-V"},
-	"mypy":       {"-V"},
-	"pyright":    {"-w"},
-	"cargo":      {"-V"},
-	"ctest":      {"-N"},
-	"make":       makeOnlyPrints,
-	"gmake":      makeOnlyPrints,
-	"ninja":      {"-n", "-t", "cmTC_*"}, // the last is one of CMake's many trials of the compiler
-	"mocha":      {"-V", "-w", "--list-*", "init"},
-	"webpack":    {"-v", "-w", "serve", "server", "s", "watch", "w", "info", "help", "version", "configtest", "init"},
-	"tox":        {"-l", "-a", "-lv", "-av", "--listenvs*", "--showconfig", "list", "l", "config", "c", "devenv", "d", "quickstart"},
-	"mvn":        {"-v"},
-	"dotnet":     {"-?"},
-	"swift":      {"--show-bin-path", "--show-codecov-path"},
-	"xcodebuild": {
-		"-list", "-showsdks", "-showBuildSettings*", "-showdestinations", "-showTestPlans", "-usage", "-license", "-find*",
-		"-*FirstLaunch*", "-download*", "-resolvePackageDependencies",
-	},
-	"mix":     {"--listen-on-stdin"},
-	"rspec":   {"-v", "--init"},
-	"rubocop": {"-v", "-V", "--init", "--lsp", "--mcp", "--*-server", "--server-status", "--show-*", "--stdin"},
-	"rake":    {"-T", "-D", "-P", "-V", "-n", "--tasks", "--dry-run"},
-	"phpunit": {"--list-*", "--generate-configuration"},
-	"pest":    {"--init", "--list-*"},
-	"psalm":   {"-v", "--init", "--language-server"},
-	"phpstan": {"-V", "--pro", "--fix"},
-	"zig":     {"-l", "--list-steps", "--fetch*", "--fuzz", "--webui*", "--time-report"},
-}
+var lightArguments = sync.OnceValue(func() map[string][]string {
+	return map[string][]string{
+		"tsc":        {"-v", "-w", "--init"},
+		"vitest":     {"-v", "-w"},
+		"jest":       {"-v"},
+		"eslint":     {"-v", "--init"},
+		"vite":       {"-w"},
+		"playwright": {"--debug", "--list", "--ui-*"},
+		"turbo":      {"--dry*"},
+		"pytest":     {"-V"},
+		"mypy":       {"-V"},
+		"pyright":    {"-w"},
+		"cargo":      {"-V"},
+		"ctest":      {"-N"},
+		"make":       makeOnlyPrints,
+		"gmake":      makeOnlyPrints,
+		"ninja":      {"-n", "-t", "cmTC_*"}, // the last is one of CMake's many trials of the compiler
+		"mocha":      {"-V", "-w", "--list-*", "init"},
+		"webpack":    {"-v", "-w", "serve", "server", "s", "watch", "w", "info", "help", "version", "configtest", "init"},
+		"tox":        {"-l", "-a", "-lv", "-av", "--listenvs*", "--showconfig", "list", "l", "config", "c", "devenv", "d", "quickstart"},
+		"mvn":        {"-v"},
+		"dotnet":     {"-?"},
+		"swift":      {"--show-bin-path", "--show-codecov-path"},
+		"xcodebuild": {
+			"-list", "-showsdks", "-showBuildSettings*", "-showdestinations", "-showTestPlans", "-usage", "-license", "-find*",
+			"-*FirstLaunch*", "-download*", "-resolvePackageDependencies",
+		},
+		"mix":     {"--listen-on-stdin"},
+		"rspec":   {"-v", "--init"},
+		"rubocop": {"-v", "-V", "--init", "--lsp", "--mcp", "--*-server", "--server-status", "--show-*", "--stdin"},
+		"rake":    {"-T", "-D", "-P", "-V", "-n", "--tasks", "--dry-run"},
+		"phpunit": {"--list-*", "--generate-configuration"},
+		"pest":    {"--init", "--list-*"},
+		"psalm":   {"-v", "--init", "--language-server"},
+		"phpstan": {"-V", "--pro", "--fix"},
+		"zig":     {"-l", "--list-steps", "--fetch*", "--fuzz", "--webui*", "--time-report"},
+	}
+})
 
 var makeOnlyPrints = []string{"-v", "-n", "-q", "--dry-run", "--just-print", "--question"}
 

@@ -32,7 +32,7 @@ const (
 // the lock, where nothing may stay once nobody waits.
 type Places string
 
-// A Place is a waiter's arrival, kept for its retry. It is a file called <owner>-<arrival>,
+// A Place is a waiter's arrival, kept for its retry. It is a file called <owner>-<order>,
 // which is live while a run waits in it. The file's time says when that run was last alive.
 // The methods do nothing on a nil Place.
 type Place struct {
@@ -84,19 +84,25 @@ func (p Places) Resume(owner string) (found *Place) {
 		case p.unusedFor(name) > keptFor || arrival > now: // the future is from before the machine was restarted
 			livefile.RemoveIfDead(filepath.Join(string(p), name))
 		case leftFor == owner && found == nil:
-			found = p.Keep(owner, arrival)
+			found = p.claim(name, arrival)
 		}
 	}
 	return found
 }
 
-// Keep takes an owner's place, and makes it if need be. It returns nil if it cannot, as
-// when another run waits in that place.
-func (p Places) Keep(owner string, arrival int64) *Place {
+// Keep makes a place for an owner that has a ticket. It returns nil if it cannot.
+func (p Places) Keep(owner string, ticket *Ticket) *Place {
 	if p == "" {
 		return nil
 	}
-	file, err := safefile.OpenPrivate(filepath.Join(string(p), owner+"-"+order(arrival, false)), os.O_RDWR)
+	name := owner + "-" + ticket.Order()
+	_, arrival, _ := parsePlace(name)
+	return p.claim(name, arrival)
+}
+
+// claim returns nil if it cannot take a place, as when another run waits in it.
+func (p Places) claim(name string, arrival int64) *Place {
+	file, err := safefile.OpenPrivate(filepath.Join(string(p), name), os.O_RDWR)
 	if err != nil {
 		return nil
 	}
@@ -128,9 +134,12 @@ func (p *Place) Reserve(ticket *Ticket) {
 // withdrawn it, and a reservation that lapsed for that moment would let others slip in.
 func (p Places) Away(l Line, before string, present []string) (all []Away) {
 	for _, name := range safefile.List(string(p)) {
-		_, arrival, isPlace := parsePlace(name)
+		owner, arrival, isPlace := parsePlace(name)
+		if !isPlace || name >= owner+"-"+before { // which spares the files of a long line
+			continue
+		}
 		isPresent := slices.Contains(present, order(arrival, false)) || slices.Contains(present, order(arrival, true))
-		if !isPlace || isPresent || p.unusedFor(name) >= awayFor {
+		if isPresent || p.unusedFor(name) >= awayFor {
 			continue
 		}
 		var away Away

@@ -140,7 +140,7 @@ func TestAReservationLastsFromOneTryToTheNext(t *testing.T) {
 	arrival := line.Arrival()
 	ticket := line.NewTicket(line.Of(s.Path), record.NewID(), record.Note{}, arrival, false)
 	later := line.NewTicket(line.Of(s.Path), record.NewID(), record.Note{}, arrival+1, false).Order()
-	first := places.Keep("owner", arrival)
+	first := places.Keep("owner", ticket)
 	first.Reserve(ticket)
 	require.Empty(t, places.Away(line.Of(s.Path), later, []string{ticket.Order()}), "its ticket speaks for it")
 	first.Leave()

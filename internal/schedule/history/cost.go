@@ -55,7 +55,7 @@ func (c *Cost) Add(e Entry) {
 }
 
 // appendLatest adds to a list, and drops its oldest to keep it within limit.
-func appendLatest[T time.Duration | float64 | weighedRun](list []T, next T, limit int) []T {
+func appendLatest[T time.Duration | float64 | weighedRun | []byte](list []T, next T, limit int) []T {
 	if len(list) == limit {
 		list = slices.Delete(list, 0, 1)
 	}

@@ -2,6 +2,8 @@ package history
 
 import (
 	"bufio"
+	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -28,13 +30,32 @@ func NewEstimator(subject Subject) *Estimator {
 	return &Estimator{subject: subject, costs: map[int64]Cost{}}
 }
 
-// Estimator returns an estimator that has read the whole history.
+// Estimator returns an estimator that has read the latest entries of a command, and of its
+// relatives. Every run that shares pays for this, so it parses no more than those.
 func (s Store) Estimator(subject Subject) *Estimator {
+	const relativesEntries = 200
 	e := NewEstimator(subject)
 	e.store = s
-	if s != "" {
-		e.current, _ = os.Lstat(s.path(current))
-		_ = s.scan(e.addLine) // what cannot be read is not known
+	if s == "" {
+		return e
+	}
+	e.current, _ = os.Lstat(s.path(current))
+	ownStart := fmt.Appendf(nil, `{"key":%d,`, subject.Key)
+	familyField := fmt.Appendf(nil, `"family":%d,`, subject.Family)
+	var own, relatives [][]byte
+	_ = s.scan(func(line []byte) { // what cannot be read is not known
+		_, afterKey, _ := bytes.Cut(line, []byte(","))
+		switch {
+		case bytes.HasPrefix(line, ownStart):
+			own = appendLatest(own, bytes.Clone(line), weighedRuns)
+		case bytes.HasPrefix(afterKey, familyField):
+			relatives = appendLatest(relatives, bytes.Clone(line), relativesEntries)
+		case !bytes.HasPrefix(afterKey, []byte(`"family":`)): // another program wrote it
+			e.addLine(line)
+		}
+	})
+	for _, line := range slices.Concat(relatives, own) {
+		e.addLine(line)
 	}
 	return e
 }
