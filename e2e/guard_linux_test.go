@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -52,18 +51,6 @@ func TestAChildOfVforkAddsNothing(t *testing.T) {
 	p.Signal(syscall.SIGKILL)
 }
 
-func TestMemoryThatWasGivenUpDoesNotCount(t *testing.T) {
-	s := parallel(t)
-	p := s.Start(guarded(s.needing("1M", "job", "alloc:150", "lazyfree", "alloc:200", "wait:first", "alloc:20", "wait:second", "alloc:100", "wait")))
-	s.AwaitPID("firstpid")
-	s.Write("firstgo", "")
-	s.AwaitPID("secondpid")
-	s.awaitUse(220)
-	require.Empty(t, p.Stderr.String())
-	s.Write("secondgo", "")
-	p.Exits(137)
-}
-
 func TestAProcessWhoseFirstThreadHasExitedCounts(t *testing.T) {
 	s := parallel(t)
 	p := s.Start(guarded(s.wrapped("job", "headless:300")))
@@ -89,41 +76,4 @@ func TestWhatAShellLeftToTheRunIsNotItsCommands(t *testing.T) {
 	s.Write("secondgo", "")
 	p.Exits(137)
 	require.False(t, locktest.Ended(t, others[0]) || locktest.Ended(t, others[1]))
-}
-
-// bothRunners runs a test with a script under the command, and under a Go program.
-func bothRunners(t *testing.T, script string, test func(s sandbox, cmd *exec.Cmd)) {
-	t.Run("heavy-lock", func(t *testing.T) {
-		s := parallel(t, "setsid")
-		test(s, guarded(s.wrapped("sh", "-c", script)))
-	})
-	t.Run("Mage", func(t *testing.T) {
-		s := parallel(t, "setsid", "mage")
-		s.Write("script", script)
-		test(s, guarded(s.mage("sh", "Run", ". ./script")))
-	})
-}
-
-func TestAChildInANewSessionThatIsBornDuringTheEndingEndsToo(t *testing.T) {
-	const script = `trap '(setsid sh -c "echo \$\$ >late; exec sleep 600" &); until [ -s late ]; do :; done; exit' TERM
-		(job setsid wait:daemon &); until [ -s daemonpid ]; do :; done
-		perl -e 'vec($first, 230 << 20, 8) = 1; select undef, undef, undef, 0.2; vec($more, 22 << 20, 8) = 1; sleep 600' & wait`
-	bothRunners(t, script, func(s sandbox, cmd *exec.Cmd) {
-		p := s.Start(cmd)
-		daemon := s.outlives("daemonpid")
-		p.Exits(137)
-		require.True(s.T, locktest.Ended(s.T, s.outlives("late")))
-		require.False(s.T, locktest.Ended(s.T, daemon))
-	})
-}
-
-func TestADaemonGetsItsScoreBack(t *testing.T) {
-	bothRunners(t, "(job setsid wait:daemon >/dev/null 2>&1 &); job wait", func(s sandbox, cmd *exec.Cmd) {
-		p := s.Start(cmd)
-		score := fmt.Sprintf("/proc/%d/oom_score_adj", s.outlives("daemonpid"))
-		require.Equal(s.T, "1000\n", s.Read(score))
-		s.Write("go", "")
-		p.Exits(0)
-		require.Equal(s.T, s.Read("/proc/self/oom_score_adj"), s.Read(score))
-	})
 }

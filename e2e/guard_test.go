@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -261,10 +262,14 @@ func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := parallel(t)
 			term := s.shell()
-			term.enter("stty -g >before; " + line + "; stty -g >after")
+			term.enter("stty -a >before; " + line + "; stty -a >after")
 			term.prompt()
 			require.NotEmpty(t, s.Read("before"))
-			require.Equal(t, s.Read("before"), s.Read("after"))
+			// macOS sets PENDIN whenever a terminal goes back to reading lines.
+			modes := func(file string) []string {
+				return slices.DeleteFunc(strings.Fields(s.Read(file)), func(mode string) bool { return strings.HasSuffix(mode, "pendin") })
+			}
+			require.Equal(t, modes("before"), modes("after"))
 		})
 	}
 }

@@ -21,7 +21,7 @@ func firstProcessor(t *testing.T) string {
 }
 
 func TestWorkThatShowsLittleProcessorTimeIsNotIdle(t *testing.T) {
-	const shortWork = `$end = (times)[0] + 0.03; 1 while (times)[0] < $end`
+	const shortWork = `1 while (times)[0] + (times)[1] < 0.05`
 	for name, script := range map[string]string{
 		"a build under nice, on a busy processor": `echo held; exec taskset -c $0 nice -n 19 sh -c 'while :; do :; done'`,
 		"children that are orphans":               `echo held; while :; do (perl -e '` + shortWork + `' &); sleep 0.3; done`,

@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,8 +38,10 @@ func TestMain(m *testing.M) {
 // job is the command that tests wrap: the test binary under another name. It
 // takes the steps that its arguments name.
 func job(steps []string) {
-	for _, step := range steps {
+	for i, step := range steps {
 		switch step, name, _ := strings.Cut(step, ":"); step {
+		case "drop": // the rest is a command
+			runWithoutVariables(steps[i+1:])
 		case "ask":
 			ask(os.Stdin, name)
 		case "asktty":
@@ -76,6 +77,17 @@ func job(steps []string) {
 			systemSteps[step](name)
 		}
 	}
+}
+
+// runWithoutVariables runs a child that lacks the hold's variables, and exits as it did.
+func runWithoutVariables(argv []string) {
+	must(os.Unsetenv("HEAVY_PROCESS_LOCK_ID"))
+	must(os.Unsetenv("HEAVY_LOCK_RUN"))
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	_ = cmd.Run()
+	os.Exit(cmd.ProcessState.ExitCode())
 }
 
 // systemSteps are those of job's steps that only one system has.
@@ -172,7 +184,7 @@ var forwarded = []syscall.Signal{
 }
 
 func init() {
-	if runtime.GOOS == "linux" { // elsewhere, Go cannot tell this one from a real fault
+	if locktest.HasLinuxExtras { // elsewhere, Go cannot tell this one from a real fault
 		forwarded = append(forwarded, syscall.SIGSEGV)
 	}
 }

@@ -23,10 +23,9 @@ func withOneSlotAndFour(t *testing.T, test func(s sandbox, slots func(*exec.Cmd)
 	}
 }
 
-// dropper runs its arguments as Turborepo does: as a child, without the hold's variables.
-const dropper = `delete @ENV{qw(HEAVY_PROCESS_LOCK_ID HEAVY_LOCK_RUN)}; exit(system(@ARGV) >> 8)`
-
-func dropping(args ...string) []string { return append([]string{"perl", "-e", dropper, "--"}, args...) }
+// dropping runs a command as Turborepo does: as a child, without the hold's variables. It is not
+// done in Perl, since macOS hides the variables of Apple's own programs.
+func dropping(args ...string) []string { return append([]string{"job", "drop"}, args...) }
 
 func TestANestedRunThatLostItsVariablesJoins(t *testing.T) {
 	withOneSlotAndFour(t, func(s sandbox, slots func(*exec.Cmd) *exec.Cmd) {
@@ -37,11 +36,11 @@ func TestANestedRunThatLostItsVariablesJoins(t *testing.T) {
 		require.Regexp(s.T, `COMMAND\nholder .*\n$`, p.Stdout.String(), "it is no second member")
 		require.Len(s.T, s.entries(), 1)
 		s.RequireClean()
-	}, "perl")
+	})
 }
 
 func TestARunThatLostItsVariablesJoinsAnotherImplementation(t *testing.T) {
-	s := parallel(t, "perl", "literalpeer")
+	s := parallel(t, "literalpeer")
 	s.Run("literalpeer", append([]string{"--"}, dropping("heavy-lock", "--no-wait", "--", "true")...)...)
 }
 
@@ -60,7 +59,7 @@ func TestWhoDoesNotJoinAnAncestor(t *testing.T) {
 		require.Equal(t, 75, s.AwaitPID("code"))
 	})
 	t.Run("a caller with its own Getenv or Path", func(t *testing.T) {
-		s := parallel(t, "perl", "magefile")
+		s := parallel(t, "magefile")
 		p := s.wrap(dropping("magefile", "tryEachWay")...).Exits(0)
 		require.Equal(t, "plain: true\nGetenv: false\nPath: false\n", p.Stdout.String())
 	})

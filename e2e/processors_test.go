@@ -41,6 +41,6 @@ func TestSuitesThatFillTheMachineTakeTurnsAndAShortCheckDoesNot(t *testing.T) {
 
 func TestTheHistoryHasTheProcessorTimeOfChildren(t *testing.T) {
 	s := parallel(t, "perl")
-	s.wrap("sh", "-c", "perl -e '1 while (times)[0] < 0.3'; :").Exits(0)
-	require.InDelta(t, 500, *s.entries()[0].CPUMs, 250)
+	s.wrap("sh", "-c", "perl -e '1 while (times)[0] + (times)[1] < 0.5'; :").Exits(0)
+	require.InDelta(t, 650, *s.entries()[0].CPUMs, 200)
 }

@@ -162,3 +162,13 @@ func TestSandboxTheGuardAndTheDoctorWorkWithEitherProc(t *testing.T) {
 		})
 	}
 }
+
+// Codex's sandbox on macOS refuses a terminal's calls on /dev/tty. So does /dev/null in its place.
+func TestSandboxThatRefusesCallsOnDevTTYLeavesTheCommandItsTerminal(t *testing.T) {
+	s := parallel(t, "bwrap")
+	term := s.shell()
+	term.enter(`bwrap --dev-bind / / --dev-bind /dev/null /dev/tty heavy-lock -- sh -c 'stty -echo && stty echo && job ask:name'; echo $? >code`)
+	term.answer("name")
+	require.Equal(t, 0, s.AwaitPID("code"))
+	require.Contains(t, s.Read("log"), "name=")
+}

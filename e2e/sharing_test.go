@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -228,7 +227,7 @@ func TestAStoppedKeeperStillEndsWithItsLastMember(t *testing.T) {
 	keeper := s.keeper()
 	require.NoError(t, syscall.Kill(keeper, syscall.SIGSTOP))
 	s.awaitStopped(keeper, false)
-	if runtime.GOOS == "linux" { // where the kernel resumes it, even if no member can
+	if locktest.HasLinuxExtras { // where the kernel resumes it, even if no member can
 		member.Stop(syscall.SIGSTOP)
 		require.NoError(t, syscall.Kill(keeper, syscall.SIGSTOP))
 		s.awaitStopped(keeper, true)

@@ -101,7 +101,7 @@ func TestStepsTakeTurnsInEveryTool(t *testing.T) {
 		"lost variables": func(s sandbox) *exec.Cmd { return withSteps("2", s.wrapped(dropping("make", "-j12")...)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := parallel(t, "make", "task", "mage", "magefile", "perl")
+			s := parallel(t, "make", "task", "mage", "magefile")
 			s.writeMatrix(pieceOfWork, pieceOfWork)
 			s.requireTakeTurns(s.Start(start(s)), 3, 2)
 		})

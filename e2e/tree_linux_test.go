@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,32 +29,6 @@ func TestPagesThatForksHaveCopiedCountEach(t *testing.T) {
 	s.awaitUse(280)
 	p.Finish()
 	require.InEpsilon(t, 300, s.lastPeakMiB(), 0.2)
-}
-
-func TestAnOrphanInAGroupOfItsOwnIsCountedAndCollected(t *testing.T) {
-	s := parallel(t, "bash")
-	p := s.Start(s.needing("1M", "bash", "-c", "(set -m; job alloc:150 wait:a &); cat; exit 7"))
-	orphan := s.outlives("apid")
-	s.awaitUse(150)
-	locktest.Eventually(t, "it is adopted", func() bool { return locktest.Ps(t, "ppid", orphan) == strconv.Itoa(p.PID) })
-	s.Write("ago", "")
-	locktest.Eventually(t, "no zombie is left", func() bool { return locktest.Ps(t, "stat", orphan) == "" })
-	require.NoError(t, p.Stdin.Close())
-	p.Exits(7)
-}
-
-func TestOnlyAGuardedCommandIsTheKernelsFirstChoice(t *testing.T) {
-	s := parallel(t)
-	usual := s.Read("/proc/self/oom_score_adj")
-	for guard, want := range map[string]string{"0": usual, "1": "1000\n"} {
-		p := s.Start(locktest.With(s.wrapped("sh", "-c", "cat /proc/self/oom_score_adj; exec cat"), "HEAVY_LOCK_GUARD="+guard))
-		p.Stdout.Await("\n")
-		require.Equal(t, want, p.Stdout.String())
-		locktest.Eventually(t, "heavy-lock has its own score back", func() bool {
-			return s.Read(fmt.Sprintf("/proc/%d/oom_score_adj", p.PID)) == usual
-		})
-		p.Finish()
-	}
 }
 
 func TestTheGuardSeesForksCopyTheirPages(t *testing.T) {

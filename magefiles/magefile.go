@@ -15,6 +15,9 @@ const actionlint = "github.com/rhysd/actionlint/cmd/actionlint@v1.7.12"
 // Test runs all the tests.
 func Test() error { return sh.RunVLocked("go", "test", "./...") }
 
+// Portable runs all the tests on the mechanisms that macOS uses, in place of Linux's own.
+func Portable() error { return sh.RunVLocked("go", "test", "-tags", "portable", "./...") }
+
 // Compat checks that this build and the last version, from the git history, exclude each other.
 func Compat() error { return tagged("compat", "Compat") }
 

@@ -64,11 +64,12 @@ func TestABatchFilesArgumentsStayTextOrAreRefused(t *testing.T) {
 		}
 		args := []string{"plain", "x&echo", "a b", "", "a|b", "<in>", "^", "!OS!", "(a,b;c=d)", `C:\my dir\`, "--flag=1"}
 		require.Equal(t, fmt.Sprintf("locked=true %q\n", args), run(args...).Exits(0).Stdout.String())
-		for _, arg := range []string{"%OS%", `"&echo`, "a\nb"} {
-			p := run("plain", arg).Exits(127)
-			require.Contains(t, p.Stderr.String(), fmt.Sprintf("in %q as text", arg))
-			require.Empty(t, p.Stdout.String())
+		for _, arg := range []string{"100%", "%OS%", "a%20b%20c", `"&echo`, `{"a": "b c"}`, `a\"b`} {
+			require.Equal(t, fmt.Sprintf("locked=true %q\n", []string{arg, "next"}), run(arg, "next").Exits(0).Stdout.String())
 		}
+		p := run("plain", "a\nb").Exits(127)
+		require.Contains(t, p.Stderr.String(), `in "a\nb" as text`)
+		require.Empty(t, p.Stdout.String())
 	}
 	s.Write("fails.cmd", "@exit 9\r\n")
 	s.Start(s.locked("-- fails")).Exits(9)

@@ -3,6 +3,7 @@
 package supervise
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -17,8 +18,15 @@ type terminal int
 
 func openTerminal() terminal {
 	fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
+	if errors.Is(err, unix.ENXIO) { // there is none
 		return -1
+	}
+	// Codex's sandbox on macOS allows a terminal's calls on /dev/ttys001, but not on /dev/tty.
+	// Only the controlling terminal says which group has it.
+	for _, candidate := range []int{fd, 0, 1, 2} {
+		if _, err := unix.IoctlGetInt(candidate, unix.TIOCGPGRP); err == nil {
+			return terminal(candidate)
+		}
 	}
 	return terminal(fd)
 }

@@ -1,3 +1,5 @@
+//go:build !portable
+
 package supervise
 
 import "golang.org/x/sys/unix"

@@ -40,7 +40,7 @@ type watchdog struct {
 func (t Tether) start() *watchdog {
 	// The name is unique, so that a nested tether adds its mark to ours.
 	mark := fmt.Sprintf("%s%08X=1", MarkPrefix(), rand.Uint32())
-	shell := exec.Command("/bin/sh", "-c", `eval "$WATCHDOG"`, "heavy-lock-watchdog", mark, strconv.Itoa(syscall.Getpgrp()))
+	shell := exec.Command("/bin/sh", "-c", `eval "$WATCHDOG"`, "heavy-lock-watchdog", mark, strconv.Itoa(syscall.Getpgrp()), procFolder)
 	shell.Dir = "/"
 	shell.Env = []string{"WATCHDOG=" + watchdogScript, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	shell.ExtraFiles = t.Files

@@ -1,9 +1,9 @@
-# heavy-lock watchdog. $1 is a variable that marks the work, and $2 its group.
+# heavy-lock watchdog. $1 is a variable that marks the work, $2 its group, and $3 is /proc.
 # Each line of input lists the pids to start from, in place of the line before.
 # When the input ends, they are ended with all their descendants.
 trap 'signalled=yes interrupted=yes' HUP INT QUIT TERM
 trap '' TSTP TTIN TTOU PIPE USR1 USR2 ALRM
-mark=$1 group=$2 listed= signalled=
+mark=$1 group=$2 proc=$3 listed= signalled=
 
 # A signal makes read fail too.
 while interrupted=; do
@@ -17,7 +17,7 @@ trap '' HUP INT QUIT TERM
 
 # examine sets its_group for a pid, and fails if that process has ended.
 examine() {
-  if read -r stat <"/proc/$1/stat"; then
+  if read -r stat <"$proc/$1/stat"; then
     set -- ${stat##*) }
     its_group=$3
     [ "$1" != Z ] || [ "${18}" -gt 1 ] # the other threads may outlive the first
@@ -29,8 +29,8 @@ examine() {
 
 # Orphans, where there is a /proc. A daemon that has left the group is spared.
 marked() {
-  for file in $(grep -l "$mark" /proc/[0-9]*/environ); do
-    pid=${file#/proc/}
+  for file in $(grep -l "$mark" "$proc"/[0-9]*/environ); do
+    pid=${file#"$proc"/}
     pid=${pid%/*}
     examine "$pid" && [ "$its_group" = "$group" ] && echo "$pid"
   done
@@ -42,7 +42,7 @@ collect() {
     case $found in *" $pid "*) continue ;; esac
     examine "$pid" && kill -s "$signal" "$pid" || continue
     found="$found$pid "
-    collect $(cat /proc/"$pid"/task/*/children || pgrep -P "$pid")
+    collect $(cat "$proc/$pid"/task/*/children || pgrep -P "$pid")
   done
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -26,19 +27,28 @@ func quoteForBatch(cmd *exec.Cmd) error {
 		words = append(words, cmd.Args[1:]...)
 	}
 	for i, word := range words {
-		// No quoting stops % from expanding, or lets a quote or a line break through.
-		if at := strings.IndexAny(word, "%\"\r\n"); at >= 0 {
-			return fmt.Errorf("cmd.exe would not keep the %q in %q as text", word[at], word)
+		if strings.ContainsAny(word, "\r\n") { // which ends cmd.exe's command, whatever surrounds it
+			return fmt.Errorf("cmd.exe would not keep the line break in %q as text", word)
 		}
 		if i == 0 || word == "" || strings.ContainsFunc(word, special) {
-			// The program that the file passes it on to would take \" for a quote.
-			words[i] = `"` + word + word[len(strings.TrimRight(word, `\`)):] + `"`
+			words[i] = quote(word)
 		}
 	}
 	system, err := windows.GetSystemDirectory()
 	cmd.Path = filepath.Join(system, "cmd.exe")
-	cmd.SysProcAttr.CmdLine = `cmd.exe /d /v:off /s /c "` + strings.Join(words, " ") + `"`
+	cmd.SysProcAttr.CmdLine = `cmd.exe /d /e:on /v:off /s /c "` + strings.Join(words, " ") + `"`
 	return err
+}
+
+// quote makes a word text both to cmd.exe and to the program that the file passes it on to.
+func quote(word string) string {
+	// A doubled quote leaves cmd.exe inside the quotes. The program would take a backslash
+	// before any quote for an escape, unless that is doubled too.
+	word = strings.ReplaceAll(word, `"`, `""`) + `"`
+	word = regexp.MustCompile(`(\\+)"`).ReplaceAllString(word, `$1$1"`)
+	// Nothing escapes a %. But %cd:~,% expands to nothing, and after it the % before it can no
+	// longer start a variable's name. Rust's standard library does the same.
+	return `"` + strings.ReplaceAll(word, "%", "%%cd:~,%")
 }
 
 func special(r rune) bool {

@@ -37,6 +37,7 @@ type File struct {
 
 func (f File) draftPath(id string) string { return f.Path + "." + id + ".draft" }
 func (f File) stalePath(id string) string { return f.Path + "." + id + ".stale" }
+func (f File) proofPath(id string) string { return f.Path + "." + id + ".reclaimer" }
 func (f File) reclaimPath() string        { return f.Path + ".reclaim" }
 
 // Live reports whether a holder, which may be nil, still has the lock. It follows
@@ -141,7 +142,13 @@ func (f File) reclaim(id string, judged []byte) error {
 	} else if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(f.reclaimPath()) }()
+	// This file exists only while the folder is ours, so if we die, it spares the next run
+	// the wait for the folder to expire.
+	_ = safefile.Save(f.proofPath(id), nil)
+	defer func() {
+		_ = safefile.Remove(f.proofPath(id))
+		_ = os.Remove(f.reclaimPath())
+	}()
 
 	// Judging may have run ps, which is time enough for a new holder.
 	if current, err := safefile.Read(f.Path); err != nil || !bytes.Equal(current, judged) {
@@ -202,7 +209,6 @@ func (f File) ClearAfter(dead *record.Holder) error {
 		return nil
 	}
 	byRule3 := f // this copy judges the dead run by its pid alone
-	draft := f.draftPath(dead.ID)
 	f.dead = dead
 	f.ClearDrafts(dead.ID)
 
@@ -213,18 +219,20 @@ func (f File) ClearAfter(dead *record.Holder) error {
 	if named := record.Decode(data); !named.Is(dead.ID) || !byRule3.Live(named) {
 		return nil
 	}
-	if err := safefile.Save(draft, nil); err != nil {
-		return err
-	}
-	defer func() { _ = safefile.Remove(draft) }()
 	return f.reclaim(dead.ID, data)
 }
 
 // ClearDrafts removes what a run with an id left if it died in rule 4. What
 // cannot be removed harms nobody.
 func (f File) ClearDrafts(id string) {
+	if proof, err := os.Lstat(f.proofPath(id)); err == nil {
+		_ = safefile.Remove(f.proofPath(id))
+		// A younger folder is that of a peer, which has found ours expired.
+		if folder, err := os.Lstat(f.reclaimPath()); err == nil && !folder.ModTime().After(proof.ModTime()) {
+			_ = syscall.Rmdir(f.reclaimPath())
+		}
+	}
 	if _, err := safefile.Read(f.draftPath(id)); err == nil || errors.Is(err, fs.ErrPermission) {
-		_ = syscall.Rmdir(f.reclaimPath()) // with the draft still there, that is its own
 		_ = safefile.Remove(f.draftPath(id))
 	}
 	_ = f.finishReclaim(f.stalePath(id))

@@ -89,3 +89,19 @@ func TestAReclaimWaitsForTheReclaimFolderUntilItExpires(t *testing.T) {
 	s.AgeReclaimFolder()
 	s.Free()
 }
+
+func TestAPeersReclaimFolderIsNotTakenForADeadRunsOwn(t *testing.T) {
+	for _, killedAt := range []string{"linked", "judged stale"} {
+		s := rig.New(t)
+		s.DeadHolder()
+		s.KilledAt(killedAt)
+		require.NoError(t, os.RemoveAll(s.Path+".reclaim")) // as a peer does once it has expired
+		require.NoError(t, os.Mkdir(s.Path+".reclaim", 0o777))
+		young := time.Now().Add(protocol.ReclaimExpiry - time.Second)
+		require.NoError(t, os.Chtimes(s.Path+".reclaim", young, young))
+		require.Nil(t, s.Busy(background, s.Options()), killedAt)
+		require.DirExists(t, s.Path+".reclaim")
+		s.AgeReclaimFolder()
+		s.Free()
+	}
+}

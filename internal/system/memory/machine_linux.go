@@ -62,6 +62,9 @@ type cgroupVersion struct {
 	limitFiles  []string
 	usageFile   string
 	reclaimable []string // the keys in memory.stat of what the kernel can take back
+	// kernelFile has the kernel's own memory, where memory.stat does not say how much of that
+	// can be taken back. Most of it can: it is the names of files that were looked at.
+	kernelFile string
 }
 
 var (
@@ -70,6 +73,7 @@ var (
 		limitFiles:  []string{"memory.limit_in_bytes"},
 		usageFile:   "memory.usage_in_bytes",
 		reclaimable: []string{"total_active_file", "total_inactive_file"},
+		kernelFile:  "memory.kmem.usage_in_bytes",
 	}
 	// Past memory.high nothing is killed, but everything in the group crawls.
 	version2 = cgroupVersion{
@@ -93,6 +97,9 @@ func (g cgroup) used() int64 {
 	stat := procfs.Read(g.folder + "/memory.stat")
 	for _, key := range g.version.reclaimable {
 		used -= procfs.NumberAfter(stat, "\n"+key+" ")
+	}
+	if g.version.kernelFile != "" {
+		used -= procfs.NumberAfter(procfs.Read(g.folder+"/"+g.version.kernelFile), "")
 	}
 	return used
 }

@@ -32,6 +32,11 @@ func TestTheTightestCgroupBinds(t *testing.T) {
 			"sys/fs/cgroup/memory/memory.limit_in_bytes": "5000\n", "sys/fs/cgroup/memory/memory.usage_in_bytes": "5100\n",
 			"sys/fs/cgroup/memory/memory.stat": "cache 0\nactive_file 900\ntotal_active_file 50\n",
 		}, 5000, 1},
+		"version 1, after a walk through many files": {map[string]string{
+			"proc/self/cgroup":                           "3:memory:/\n",
+			"sys/fs/cgroup/memory/memory.limit_in_bytes": "5000\n", "sys/fs/cgroup/memory/memory.usage_in_bytes": "4000\n",
+			"sys/fs/cgroup/memory/memory.kmem.usage_in_bytes": "3000\n",
+		}, 5000, 4000},
 	} {
 		c.files["proc/meminfo"] = meminfo
 		m := newMachine(t, c.files)

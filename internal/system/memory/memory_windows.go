@@ -31,24 +31,32 @@ func kernelPeaks() Baseline {
 	return Baseline{peak}
 }
 
-func physical() (total, available int64) {
-	status := struct { // MEMORYSTATUSEX
-		size, _          uint32
-		total, available int64
-		_                [5]uint64
-	}{size: 64}
+// A memoryStatus is MEMORYSTATUSEX.
+type memoryStatus struct {
+	size, _                          uint32
+	totalPhysical, availablePhysical int64
+	_, availableCommit               int64 // ullAvailPageFile, which counts physical memory too
+	_                                [3]uint64
+}
+
+func readStatus() memoryStatus {
+	status := memoryStatus{size: uint32(unsafe.Sizeof(memoryStatus{}))}
 	_, _, _ = globalMemory.Call(uintptr(unsafe.Pointer(&status)))
-	return status.total, status.available
+	return status
 }
 
 // Total returns the machine's memory.
-func Total() int64 {
-	total, _ := physical()
-	return total
-}
+func Total() int64 { return readStatus().totalPhysical }
 
-// Now gives the memory that can be taken without paging.
-func Now() Figures {
-	_, available := physical()
-	return Figures{Available: available}
+// Now returns what is left.
+func Now() Figures { return readStatus().figures() }
+
+// figures goes by the commit limit. Windows refuses memory at that limit even while physical
+// memory is free, and below it the page file takes what physical memory cannot.
+func (s memoryStatus) figures() Figures {
+	if s.totalPhysical == 0 { // the call has failed
+		return Figures{}
+	}
+	available := max(1, min(s.availablePhysical, s.availableCommit))
+	return Figures{Available: available, FreeSwap: max(0, s.availableCommit-available)}
 }

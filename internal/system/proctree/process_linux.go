@@ -64,22 +64,6 @@ func cheapFigures(status []byte) (all, mapped int64, detailed bool) {
 	return field("RssAnon") + field("VmSwap") + mapped, mapped, true
 }
 
-// readExactly reports false if the kernel does not say.
-func readExactly(pid int) (exactFigures, bool) {
-	const label = "\nPss_Anon:"
-	rollup := readMemoryFile(pid, "smaps_rollup", label)
-	field := func(name string) int64 { return procfs.NumberAfter(rollup, "\n"+name+":") << 10 }
-	lazy := field("LazyFree")
-	private := field("Anonymous") - lazy
-	rest := field("SwapPss") + field("Pss_Shmem")
-	return exactFigures{
-		whole:   private + rest,
-		share:   max(0, field("Pss_Anon")-lazy) + rest,
-		written: max(0, private-field("Shared_Clean")-field("Shared_Dirty")) + rest,
-		lazy:    lazy,
-	}, bytes.Contains(rollup, []byte(label))
-}
-
 func sessionOf(_ int, p process) int { return p.session }
 
 func groupCPU(int) time.Duration { return 0 }
@@ -139,21 +123,6 @@ func hasRunnableThread(pid int, p process) bool {
 		stat, _ := procfs.ReadThreadStat(pid, thread)
 		return stat.Runnable()
 	})
-}
-
-// reapedCPU returns the time of the children that this process has collected.
-func reapedCPU() time.Duration {
-	var usage unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-// hasMark looks in a process's environment. The answer is not settled while the
-// process has yet to exec, or is in the middle of that.
-func hasMark(pid int, mark string) (has, settled bool) {
-	stat, _ := procfs.ReadStat(pid)
-	environment := readMemoryFile(pid, "environ", "=")
-	return bytes.Contains(environment, []byte(mark)), len(environment) > 0 && stat.Flags&forkedWithoutExec == 0
 }
 
 // procIsForeign reports whether /proc was mounted in another pid namespace. A tree

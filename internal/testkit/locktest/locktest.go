@@ -22,6 +22,10 @@ import (
 // measure of speed.
 const Patience = 2 * time.Minute
 
+// HasLinuxExtras says that the product uses what only Linux has: a subreaper, marks in the
+// environment, exact readings and the OOM score. The build tag "portable" leaves those out.
+const HasLinuxExtras = runtime.GOOS == "linux" && !portableTag
+
 // scratch lasts as long as the test binary.
 var scratch string
 
@@ -47,6 +51,9 @@ func Main(m *testing.M) {
 	_ = os.Setenv("HEAVY_LOCK_HISTORY", "off")
 	_ = os.Setenv("HEAVY_LOCK_CONFIG", os.DevNull)
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
+	if portableTag { // for every program that a test builds
+		_ = os.Setenv("GOFLAGS", strings.TrimSpace(os.Getenv("GOFLAGS")+" -tags=portable"))
+	}
 	// Most tests wait for other processes, so one for each processor is too few.
 	// A -parallel on the command line is parsed later, and wins.
 	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))

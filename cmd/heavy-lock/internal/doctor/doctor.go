@@ -28,11 +28,15 @@ func Run(stdout io.Writer) error {
 	if os.Getenv(envSpecimen) != "" {
 		return actAsSpecimen(stdout)
 	}
+	if path := os.Getenv(envHolder); path != "" {
+		return actAsHolder(path, stdout)
+	}
 	// A run under CI would not read the file, but one report should show every fault.
 	policy, policyErr := settings.Read(settings.WithoutCI(os.Getenv))
 	lockPath, lockErr := acquire.Probe(request.Options{})
 	findings := []finding{checkCI(), checkLock(lockPath, lockErr), checkHistory(policy)}
 	findings = append(findings, checkSettings(policy, policyErr)...)
+	findings = append(findings, checkKernel()...)
 	findings = append(findings, checkMeasuring(), checkMachine(memory.Now()))
 	findings = append(findings, checkShims(os.Getenv("PATH"))...)
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"time"
@@ -60,27 +59,14 @@ func checkMeasuring() finding {
 
 // measureSpecimen starts the child, and returns the first thing about it that is wrong.
 func measureSpecimen() error {
-	own, err := os.Executable()
+	began := time.Now()
+	specimen, err := startChild(envSpecimen + "=1")
 	if err != nil {
 		return err
 	}
-	child := exec.Command(own, "--doctor")
-	child.Env = append(os.Environ(), envSpecimen+"=1")
-	input, inputErr := child.StdinPipe()
-	output, outputErr := child.StdoutPipe()
-	began := time.Now()
-	if err := errors.Join(inputErr, outputErr, child.Start()); err != nil {
-		return err
-	}
-	defer func() {
-		_ = input.Close()
-		_ = child.Wait()
-	}()
-	if _, err := output.Read(make([]byte, 1)); err != nil {
-		return fmt.Errorf("it ended at once: %w", err)
-	}
+	defer specimen.stop()
 
-	tree := proctree.New(proctree.Scope{Root: child.Process.Pid})
+	tree := proctree.New(proctree.Scope{Root: specimen.cmd.Process.Pid})
 	found := tree.PIDs()
 	if len(found) == 0 || !slices.Contains(proctree.New(proctree.Scope{Root: os.Getpid()}).PIDs(), found[0]) {
 		return errors.New("it is not in this process's tree")

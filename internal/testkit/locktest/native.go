@@ -1,0 +1,5 @@
+//go:build !portable
+
+package locktest
+
+const portableTag = false
