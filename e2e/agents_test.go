@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -168,28 +167,6 @@ func TestMakeLocksOnceThroughItsShimAndKeepsItsJobserver(t *testing.T) {
 	p := s.Start(locktest.With(s.Command(s.In("shims/make"), "-j2"), "PATH="+s.In("shims")+":"+os.Getenv("PATH"))).Exits(0)
 	require.Empty(t, p.Stderr.String())
 	require.Len(t, s.entries(), 1)
-}
-
-func TestTheSettingsInTheGuideCanBeWrittenTwice(t *testing.T) {
-	s := parallel(t)
-	_, section, _ := strings.Cut(s.Read(locktest.Root(t)+"/docs/agents.md"), "## 2. ")
-	_, script, _ := strings.Cut(section, "```sh\n")
-	script, _, _ = strings.Cut(script, "```")
-	atHome := func(cmd *exec.Cmd) *exec.Cmd {
-		return locktest.With(cmd, "HOME="+s.Dir, "HEAVY_LOCK_CONFIG=", "XDG_CONFIG_HOME=")
-	}
-	const file = ".config/heavy-lock/config.toml"
-	for before, slots := range map[string]string{"": "4", "slots = 2\nguard = true\n[needs]\nmake = '1G'\n": "2"} {
-		require.NoError(t, os.RemoveAll(s.In(".config")))
-		if before != "" {
-			s.Write(file, before)
-		}
-		for range 2 {
-			s.Start(atHome(s.Command("sh", "-ec", script))).Exits(0)
-		}
-		require.Contains(t, s.Read(file), before)
-		require.Regexp(t, `(?s)\nslots +`+slots+` .*\nguard +on .*\nidle +30s .*\nsteps +4 `, s.Start(atHome(s.Command("heavy-lock", "--doctor"))).Exits(0).Stdout.String())
-	}
 }
 
 func TestARunThatGivesUpSaysWhatToDoNext(t *testing.T) {

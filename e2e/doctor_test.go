@@ -125,7 +125,7 @@ func TestEachFaultThatTheDoctorFinds(t *testing.T) {
 			p.Write("home/.bash_profile", "PATH='"+p.plainPath()+":"+p.In("my shims")+"'")
 		},
 		`the login shell .* it ended without running its command\n`:     func(p patient) { p.Write("home/.bash_profile", "exit 0") },
-		`no lock can be tried without a temporary folder: .*\n.*TMPDIR`: func(p patient) { p.set("TMPDIR="+p.In("none"), "PATH="+p.plainPath()) },
+		`the login shell .* without a temporary file: .*\n.*TMPDIR`:     func(p patient) { p.set("TMPDIR=" + p.In("none")) },
 		`the login shell /no/bash did not give its PATH: .*\n`:          func(p patient) { p.set("SHELL=/no/bash") },
 		`the shim .*/lost has no rule, .*\n.*rm -f`:                     func(p patient) { p.Run("cp", "my shims/job", "my shims/lost") },
 		`PATH names .*/my shims with a literal ~, .*\n.*export PATH='/`: func(p patient) { p.set("HOME="+p.Dir, "PATH=~/my shims:"+p.plainPath()) },

@@ -36,7 +36,7 @@ func Run(stdout io.Writer) error {
 	lockPath, lockErr := acquire.Probe(request.Options{})
 	findings := []finding{checkCI(), checkLock(lockPath, lockErr), checkHistory(policy)}
 	findings = append(findings, checkSettings(policy, policyErr)...)
-	findings = append(findings, checkKernel()...)
+	findings = append(findings, checkKernel(lockPath)...)
 	findings = append(findings, checkMeasuring(), checkMachine(memory.Now()))
 	findings = append(findings, checkShims(os.Getenv("PATH"))...)
 

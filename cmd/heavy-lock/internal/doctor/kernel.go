@@ -43,8 +43,11 @@ func actAsHolder(path string, stdout io.Writer) error {
 	return err
 }
 
-func checkKernel() []finding {
+func checkKernel(lockPath string) []finding {
 	folder, err := os.MkdirTemp("", "heavy-lock-doctor")
+	if err != nil { // a sandbox may open nothing but the lock's folder
+		folder, err = os.MkdirTemp(filepath.Dir(lockPath), "heavy-lock-doctor")
+	}
 	if err != nil {
 		return []finding{{what: "no lock can be tried without a temporary folder: " + err.Error(), fix: "set TMPDIR to a folder that can be written"}}
 	}
