@@ -16,7 +16,7 @@ linters:
     - unparam
   settings:
     depguard:
-      # The rules that docs/architecture.md gives. Tests are exempt.
+      # The rules that docs/development.md gives. Tests are exempt.
       rules:
         system-is-the-base:
           list-mode: lax
@@ -24,7 +24,7 @@ linters:
           allow: [github.com/heavylock/heavy-lock/internal/system/]
           deny: &module
             - pkg: github.com/heavylock/heavy-lock
-              desc: see "What may import what" in docs/architecture.md
+              desc: see "What may import what" in docs/development.md
         commands-know-nothing-of-locks:
           list-mode: lax
           files: ["**/internal/command/**", "!$test"]

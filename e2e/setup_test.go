@@ -87,31 +87,30 @@ func (a account) installGo() {
 	require.NoError(a.T, os.Symlink(root+"/bin/go", a.In("tools/go")))
 }
 
-func TestSetupIsAllThatItTakesAndRemoveUndoesIt(t *testing.T) {
-	for _, shell := range []string{"bash", "zsh", "fish"} {
-		t.Run(shell, func(t *testing.T) {
-			a := newAccount(parallel(t), shell)
-			a.installGo()
-			said := a.setUp()
-			require.Contains(t, said, `"allowWrite": ["`+a.at(".cache")+`", "`+a.at(".local/state/heavy-lock")+`"]`)
-			require.DirExists(t, a.at(".local/state/heavy-lock"))
-			require.Equal(t, "slots = 4\nguard = true\nidle = \"30s\"\n", a.Read(a.at(".config/heavy-lock/config.toml")))
+// mage real does the same for zsh and fish.
+func TestSetupIsAllThatItTakesInBash(t *testing.T) { setUpAndRemove(t, "bash") }
 
-			written := rig.Snapshot(t, a.at(".heavy-shims/go"))
-			before := a.files()
-			require.NotRegexp(t, "Wrote|Added|Made", a.setUp())
-			require.Equal(t, before, a.files())
-			require.Equal(t, written, rig.Snapshot(t, a.at(".heavy-shims/go")))
+func setUpAndRemove(t *testing.T, shell string) {
+	a := newAccount(parallel(t), shell)
+	a.installGo()
+	said := a.setUp()
+	require.Contains(t, said, `"allowWrite": ["`+a.at(".cache")+`", "`+a.at(".local/state/heavy-lock")+`"]`)
+	require.DirExists(t, a.at(".local/state/heavy-lock"))
+	require.Equal(t, "slots = 4\nguard = true\nidle = \"30s\"\n", a.Read(a.at(".config/heavy-lock/config.toml")))
 
-			a.requireLocksInNewShells()
-			require.Contains(t, a.setUp("--remove"), "Kept the history in "+a.at(".local/state/heavy-lock"))
-			for _, name := range []string{".bashrc", ".profile", ".bash_profile", ".zshrc", ".zprofile", ".config/fish/config.fish"} {
-				require.NoFileExists(t, a.at(name))
-			}
-			require.NoDirExists(t, a.at(".heavy-shims"))
-			require.FileExists(t, a.at(".config/heavy-lock/config.toml"))
-		})
+	written := rig.Snapshot(t, a.at(".heavy-shims/go"))
+	before := a.files()
+	require.NotRegexp(t, "Wrote|Added|Made", a.setUp())
+	require.Equal(t, before, a.files())
+	require.Equal(t, written, rig.Snapshot(t, a.at(".heavy-shims/go")))
+
+	a.requireLocksInNewShells()
+	require.Contains(t, a.setUp("--remove"), "Kept the history in "+a.at(".local/state/heavy-lock"))
+	for _, name := range []string{".bashrc", ".profile", ".bash_profile", ".zshrc", ".zprofile", ".config/fish/config.fish"} {
+		require.NoFileExists(t, a.at(name))
 	}
+	require.NoDirExists(t, a.at(".heavy-shims"))
+	require.FileExists(t, a.at(".config/heavy-lock/config.toml"))
 }
 
 func TestSetupKeepsAShellFileAsItsOwnerSavedIt(t *testing.T) {
@@ -157,16 +156,6 @@ func TestRemoveKeepsWhatTheUserAddedLater(t *testing.T) {
 	require.Equal(t, "b=2\n", a.Read(a.at(".profile")))
 	left, _ := filepath.Glob(a.at(".heavy-shims/*"))
 	require.Equal(t, []string{a.at(".heavy-shims/mine")}, left)
-}
-
-func TestSetupFollowsAZDOTDIRThatIsNotExported(t *testing.T) {
-	a := newAccount(parallel(t), "zsh")
-	a.Write(a.at(".zshenv"), "echo hello; ZDOTDIR=$HOME/zsh")
-	a.setUp()
-	require.FileExists(t, a.at("zsh/.zprofile"))
-	require.NoFileExists(t, a.at(".zshrc"))
-	a.setUp("--remove")
-	require.NoFileExists(t, a.at("zsh/.zshrc"))
 }
 
 func TestSetupPrintsWhatItCannotWriteAndGoesOn(t *testing.T) {

@@ -7,7 +7,7 @@
 // hold through [Hold.Env], and a nested call through the context. When the
 // variable CI is not empty, every call succeeds at once and takes no lock.
 //
-// Every call obeys the user's settings file and variables, which docs/settings.md
+// Every call obeys the user's settings file and variables, which docs/reference.md
 // describes. With more than one slot, runs that fit in memory have the lock together.
 // With the guard on, a command that [Run] started is ended before memory runs out.
 //

@@ -34,7 +34,7 @@ func Sandbox() error { return tagged("sandbox", "Sandbox") }
 func Installed() error { return tagged("installed", "Installed") }
 
 // Real tries the guard, nested runs and the shims on real tools: Node, Python, Go,
-// Turborepo, vitest, Make and CMake. It installs Turborepo, vitest and pnpm with npm.
+// Turborepo, vitest, Make, CMake, zsh and fish. It installs Turborepo, vitest and pnpm with npm.
 func Real() error { return tagged("real", "Real") }
 
 // tagged runs the tests in e2e that a build tag adds.

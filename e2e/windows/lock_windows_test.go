@@ -111,7 +111,7 @@ func TestHistoryAndSharing(t *testing.T) {
 	})
 	s.Write("go", "")
 	big.Exits(3)
-	require.Regexp(t, `^\{"command":"job alloc wait exit:3",.*"peakBytes":\d+,"exitCode":3\}\n$`, s.Start(s.locked("--history --json")).Exits(0).Stdout.String())
+	require.Regexp(t, `^\{"command":"job alloc wait exit:3",.*"peakBytes":\d+,"exitCode":3,"cpuMs":\d+\}\n$`, s.Start(s.locked("--history --json")).Exits(0).Stdout.String())
 
 	sharing := func(line string) *exec.Cmd {
 		return locktest.With(s.locked(line), "HEAVY_LOCK_SLOTS=4", "HEAVY_LOCK_BUDGET=1000M")

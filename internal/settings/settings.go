@@ -1,5 +1,5 @@
 // Package settings reads what the user has asked of every run: the variables, and
-// under them the settings file. docs/settings.md is the user's side of it.
+// under them the settings file. docs/reference.md is the user's side of it.
 package settings
 
 import (

@@ -36,8 +36,12 @@ func quoteForBatch(cmd *exec.Cmd) error {
 	}
 	system, err := windows.GetSystemDirectory()
 	cmd.Path = filepath.Join(system, "cmd.exe")
-	cmd.SysProcAttr.CmdLine = `cmd.exe /d /e:on /v:off /s /c "` + strings.Join(words, " ") + `"`
+	cmd.SysProcAttr.CmdLine = cmdLine(words)
 	return err
+}
+
+func cmdLine(words []string) string {
+	return `cmd.exe /d /e:on /v:off /s /c "` + strings.Join(words, " ") + `"`
 }
 
 // quote makes a word text both to cmd.exe and to the program that the file passes it on to.

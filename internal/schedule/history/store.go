@@ -1,4 +1,4 @@
-// Package history remembers what each command cost. docs/history.md has the
+// Package history remembers what each command cost. docs/protocol.md has the
 // format. An entry is one append, and a full file is renamed,
 // never rewritten, so a writer that still has it open loses nothing.
 package history

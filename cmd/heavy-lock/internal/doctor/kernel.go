@@ -35,7 +35,7 @@ func actAsHolder(path string, stdout io.Writer) error {
 	ticket := line.NewTicket(line.Of(path), record.NewID(), record.Note{PID: os.Getpid()}, line.Arrival(), false)
 	ticket.Post()
 	fmt.Fprintln(stdout)
-	if ticket.Sleep(context.Background(), specimenPatience) != line.Released {
+	if ticket.Sleep(context.Background(), specimenPatience) == line.NoBell {
 		return errors.New("no bell was heard")
 	}
 	fmt.Fprintln(stdout)
