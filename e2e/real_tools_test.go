@@ -101,7 +101,8 @@ func TestRealTcshIsAskedByTheDoctor(t *testing.T) {
 	p.set("SHELL=tcsh")
 	again := p.Command("heavy-lock", "--doctor")
 	again.Env = p.doctor.Env
-	_, fix, _ := strings.Cut(p.Start(p.doctor).Exits(1).Stdout.String(), "add this at the end of ~/.login: ")
+	_, fix, found := strings.Cut(p.Start(p.doctor).Exits(1).Stdout.String(), "add this at the end of "+p.In("home/.login")+": ")
+	require.True(t, found)
 	p.Write("home/.login", fix)
 	require.Contains(t, p.Start(again).Exits(0).Stdout.String(), "the login shell tcsh has the shims too")
 }

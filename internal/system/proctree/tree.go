@@ -71,15 +71,17 @@ func Unwatched(start func() (Scope, error)) (ended func(), err error) {
 // A process is one live member of a tree, at one moment. A system leaves out what it
 // cannot tell.
 type process struct {
-	started  int64 // in the system's own unit; tells a reused pid from the first
-	parent   int
-	group    int
-	session  int //nolint:unused,nolintlint // only Linux tells it with the rest
-	threads  int //nolint:unused,nolintlint // only Linux lists children by thread
-	stopped  bool
-	hidden   bool // the system will not say what it uses
-	forked   bool // it has not called exec, so it may have its parent's pages
-	runnable bool // its first thread works, or waits for a processor
+	started int64 // in the system's own unit; tells a reused pid from the first
+	parent  int
+	group   int
+	session int //nolint:unused,nolintlint // only Linux tells it with the rest
+	threads int //nolint:unused,nolintlint // only Linux lists children by thread
+	stopped bool
+	hidden  bool // the system will not say what it uses
+	forked  bool // it has not called exec, so it may have its parent's pages
+
+	// runnable is set if its first thread works, or waits for a processor.
+	runnable bool //nolint:unused,nolintlint // only Linux tells it with the rest
 
 	cpu      time.Duration // its own
 	childCPU time.Duration // of the children that it has waited for
