@@ -64,9 +64,6 @@ func TestABatchFilesArgumentsStayTextOrAreRefused(t *testing.T) {
 		}
 		args := []string{"plain", "x&echo", "a b", "", "a|b", "<in>", "^", "!OS!", "(a,b;c=d)", `C:\my dir\`, "--flag=1"}
 		require.Equal(t, fmt.Sprintf("locked=true %q\n", args), run(args...).Exits(0).Stdout.String())
-		for _, arg := range []string{`"&echo`, `{"a": "b c"}`, `a\"b`} {
-			require.Equal(t, fmt.Sprintf("locked=true %q\n", []string{arg, "next"}), run(arg, "next").Exits(0).Stdout.String())
-		}
 		// Wine expands a batch file's arguments a second time, so the package winjob tests the text itself.
 		require.Contains(t, run("100%", "next").Exits(0).Stdout.String(), `"next"]`)
 		p := run("plain", "a\nb").Exits(127)
@@ -75,6 +72,20 @@ func TestABatchFilesArgumentsStayTextOrAreRefused(t *testing.T) {
 	}
 	s.Write("fails.cmd", "@exit 9\r\n")
 	s.Start(s.locked("-- fails")).Exits(9)
+}
+
+// The text is checked as the batch file gets it. Node reads a doubled quote by the C runtime's rule, and Go does not.
+func TestAQuoteInABatchFilesArgumentIsDoubled(t *testing.T) {
+	s := parallel(t)
+	s.Write("show.cmd", "@echo %*\r\n")
+	for arg, want := range map[string]string{
+		`"&echo`:       `"""&echo"`,
+		`{"a": "b&c"}`: `"{""a"": ""b&c""}"`,
+		`a\"b`:         `"a\\""b"`,
+	} {
+		shown := s.Start(s.Command("heavy-lock", "--", s.In("show.cmd"), arg, "next")).Exits(0)
+		require.Equal(t, want+" next\r\n", shown.Stdout.String())
+	}
 }
 
 func TestShims(t *testing.T) {
