@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
@@ -30,7 +29,7 @@ func (p *Publisher) Publish(activity Activity) {
 	if p == nil {
 		return
 	}
-	object, _ := json.Marshal(activity)
+	object := Marshal(activity)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/heavylock/heavy-lock/internal/system/proc"
@@ -81,8 +80,7 @@ func (t Terms) Shares() bool { return t.Slots > 1 }
 
 // AddTo returns a JSON object with the terms after its own keys.
 func (t Terms) AddTo(object []byte) []byte {
-	terms, _ := json.Marshal(t) // numbers and text cannot fail
-	return slices.Concat(object[:len(object)-len("}")], asMoreKeys(terms))
+	return slices.Concat(object[:len(object)-len("}")], asMoreKeys(Marshal(t)))
 }
 
 // asMoreKeys turns a JSON object into the text that takes the place of another object's

@@ -95,11 +95,7 @@ func (e Entry) encode() []byte {
 	if e.Peak > 0 {
 		doc.PeakBytes = &e.Peak
 	}
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(doc) // numbers and text cannot fail
-	return bytes.TrimSpace(line.Bytes())
+	return record.Marshal(doc)
 }
 
 // shorten returns as much of s as takes about limit bytes in JSON, escapes included.
