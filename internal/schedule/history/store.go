@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/heavylock/heavy-lock/internal/lock/line"
 	"github.com/heavylock/heavy-lock/internal/system/filelock"
@@ -172,13 +173,33 @@ func eachLine(lines *bufio.Reader, file io.Reader, use func([]byte)) error {
 // Entries returns every entry that it can read, oldest first, and what kept it
 // from reading more.
 func (s Store) Entries() (entries []Entry, err error) {
-	err = s.scan(func(line []byte) {
-		if e, ok := decode(line); ok {
-			entries = append(entries, e)
-		}
-	})
+	var lines [][]byte
+	err = s.scan(func(line []byte) { lines = append(lines, bytes.Clone(line)) })
+	entries = decodeAll(lines)
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.StartedAt.Compare(b.StartedAt) })
 	return entries, err
+}
+
+// decodeAll returns the entries among some lines, in their order. It uses every processor,
+// since one can take a third of a second over a full history.
+func decodeAll(lines [][]byte) []Entry {
+	batches := slices.Collect(slices.Chunk(lines, 1000))
+	decoded := make([][]Entry, len(batches))
+	var decoding sync.WaitGroup
+	for i, batch := range batches {
+		decoding.Add(1)
+		go func() {
+			defer decoding.Done()
+			decoded[i] = make([]Entry, 0, len(batch))
+			for _, line := range batch {
+				if e, ok := decode(line); ok {
+					decoded[i] = append(decoded[i], e)
+				}
+			}
+		}()
+	}
+	decoding.Wait()
+	return slices.Concat(decoded...)
 }
 
 // Probe returns why Add would fail, as far as a trial can tell.
