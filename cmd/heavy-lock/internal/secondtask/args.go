@@ -24,9 +24,9 @@ var (
 
 // taskArgs is what the first Task's command line has for the second.
 type taskArgs struct {
-	flags         []string // each as one argument, by its long name
-	variables     []string
-	namesTaskfile bool
+	flags     []string // each as one argument, by its long name
+	variables []string
+	taskfile  string // the value of --taskfile, which is a file or a folder
 }
 
 // parseArgs reads Task's arguments as its flag library does.
@@ -42,16 +42,19 @@ func parseArgs(args []string) (parsed taskArgs, err error) {
 		}
 
 		for _, flag := range longForms(arg) {
-			name, _, hasValue := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
+			name, value, hasValue := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
 			switch {
 			case hasValue, slices.Contains(switches, name):
 			case slices.Contains(flagsWithValues, name) && len(args) > 0:
-				flag += "=" + args[0]
+				value = args[0]
+				flag += "=" + value
 				args = args[1:]
 			default:
 				return parsed, fmt.Errorf("run:* cannot pass on Task's flag %s", flag)
 			}
-			parsed.namesTaskfile = parsed.namesTaskfile || name == "taskfile"
+			if name == "taskfile" {
+				parsed.taskfile = value
+			}
 			if !slices.Contains(firstTasksOwn, name) {
 				parsed.flags = append(parsed.flags, flag)
 			}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,12 +52,24 @@ func Complete(command []string) ([]string, error) {
 		return nil, fmt.Errorf("%w; write: %s, with your flags", err, line)
 	}
 
-	// Task reads Taskfile.override.yml only if it has found the Taskfile by itself.
-	if i := slices.Index(command, "--taskfile"); i >= 0 && i+1 < len(command) && !first.namesTaskfile && !slices.Contains(command[:i], "--") {
-		command = slices.Concat(command[:i], command[i+2:])
+	if i := slices.Index(command, "--taskfile"); i >= 0 && i+1 < len(command) && !slices.Contains(command[:i], "--") {
+		command = slices.Concat(command[:i], taskfileFlag(first.taskfile, command[i+1]), command[i+2:])
 	}
 	// They go after the task's name, so that the history's command starts with that.
 	return slices.Concat(command[:2], first.variables, first.flags, command[2:]), nil
+}
+
+// taskfileFlag leads the second Task to the file that the first has found, in the way that the
+// first was given it. Task reads Taskfile.override.yml only if it chose the file's name by itself.
+func taskfileFlag(given, found string) []string {
+	switch {
+	case given == "":
+		return nil
+	case filepath.Base(given) == filepath.Base(found):
+		return []string{"--taskfile", found}
+	default: // it was given a folder
+		return []string{"--taskfile", filepath.Dir(found)}
+	}
 }
 
 // callersVariables returns the names of the variables that a calling task gave to run:*.
