@@ -200,7 +200,8 @@ func TestCtrlCAndCtrlZWhileWaiting(t *testing.T) {
 }
 
 func TestCtrlCStopsAParallelMake(t *testing.T) {
-	for _, steps := range []string{"wait", "ask:first wait"} {
+	// Make gives its stdin to one recipe only, and either may get the lock first. So they ask at the terminal.
+	for _, steps := range []string{"wait", "asktty:first wait"} {
 		t.Run(steps, func(t *testing.T) {
 			s := parallel(t, "make")
 			s.Write("Makefile", "all: a b c\na b c:\n\theavy-lock -- job "+steps+"\n")
